@@ -1,0 +1,93 @@
+"""Matrix products, linear systems and norms."""
+
+import math
+
+import numpy as np
+
+from tinygrad_edu.ops import reductions
+from tinygrad_edu.ops.op import Data, Op
+from tinygrad_edu.ops.shapes import Axis, axes_of, operand, squeeze, swapaxes
+
+
+def _matmul(a: Data, b: Data) -> Data:
+    try:
+        return a @ b
+    except (ValueError, TypeError):
+        raise ValueError(
+            f"Cannot multiply shapes {np.shape(a)} @ {np.shape(b)}. The left one needs as many "
+            "columns as the right one has rows, and any batch axes must match. "
+            "Is a .T missing, or did you mean * ?"
+        ) from None
+
+
+def _rows(x: Data) -> Data:
+    """A vector, a matrix or a batch of matrices as one matrix."""
+    return x if x.ndim == 2 else x.reshape((math.prod(x.shape[:-1]), x.shape[-1]))
+
+
+def _matmul_left(grad: Data, out: Data, a: Data, b: Data) -> Data:
+    if b.ndim == 1:
+        return grad[..., None] * b
+    if a.ndim == 1 and b.ndim > 2:
+        return grad[..., None, :] @ swapaxes(b)
+    return grad @ swapaxes(b)
+
+
+def _matmul_right(grad: Data, out: Data, a: Data, b: Data) -> Data:
+    if b.ndim == 1:
+        return grad.reshape(-1) @ _rows(a)
+    if a.ndim == 1:
+        return a[:, None] * grad[..., None, :]
+    if b.ndim == 2:  # One product also sums over the batch.
+        return _rows(a).T @ _rows(grad)
+    return swapaxes(a) @ grad
+
+
+matmul = Op("@", _matmul, _matmul_left, _matmul_right)
+
+# A whole layer, z = W a + b for each row a, as one node. These rules are the δ equations.
+linear = Op(
+    "linear",
+    lambda a, W, b: a @ W.T + b,
+    lambda delta, z, a, W, b: delta @ W,
+    lambda delta, z, a, W, b: _rows(delta).T @ _rows(a),
+    lambda delta, z, a, W, b: delta,
+)
+
+solving: Op = Op(
+    "solve",
+    np.linalg.solve,
+    lambda grad, out, a, b: -solving(swapaxes(a), grad) @ swapaxes(out),
+    lambda grad, out, a, b: solving(swapaxes(a), grad),
+)
+
+
+def solve(a: Data, b: Data) -> Data:
+    """The x with a @ x = b."""
+    b = operand(b)
+    return solving(a, b[:, None])[..., 0] if b.ndim == 1 else solving(a, b)
+
+
+def inv(a: Data) -> Data:
+    """The inverse of a square matrix."""
+    return solving(a, np.eye(a.shape[-1], dtype=a.dtype))
+
+
+def norm(
+    x: Data, ord: float | str | None = None, axis: Axis = None, keepdims: bool = False
+) -> Data:
+    """np.linalg.norm, except for the norms that need singular values."""
+    axes = axes_of(x, axis)
+    extreme = reductions.max if isinstance(ord, str | None) or ord > 0 else reductions.min
+    if ord is None or (ord, len(axes)) in [(2, 1), ("fro", 2)]:
+        return reductions.reduce(reductions.length, x, axes, keepdims)
+    if len(axes) == 1 and not isinstance(ord, str) and ord != 0:
+        if abs(ord) == math.inf:
+            return extreme(abs(x), axes, keepdims=keepdims)
+        powers = reductions.sum(abs(x) ** ord, axes, keepdims=keepdims)
+        return (powers + (powers == 0)) ** (1 / ord) * (powers != 0)  # Slope 0 at the origin.
+    if len(axes) == 2 and ord in (1, -1, math.inf, -math.inf):
+        sums = reductions.sum(abs(x), axes[0] if ord in (1, -1) else axes[1], keepdims=True)
+        out = extreme(sums, axes, keepdims=True)
+        return out if keepdims else squeeze(out, axes)
+    raise TypeError(f"np.linalg.norm has no derivative rule for ord={ord!r} over {len(axes)} axes.")

@@ -1,0 +1,188 @@
+"""What each of NumPy's functions means on Values. One that is not listed here is refused."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu.ops import (
+    contractions,
+    elementwise,
+    linalg,
+    piecewise,
+    reductions,
+    shapes,
+    special,
+)
+from tinygrad_edu.ops.op import Data, Op, Recorder
+from tinygrad_edu.ops.shapes import along, blank, concatenate, operand, reshape
+
+Function = Callable[..., Any]
+
+
+def _reshaping(function: Function) -> Function:
+    """A function that keeps the entries in order: NumPy need only tell us the new shape."""
+    return lambda x, *args, **kwargs: reshape(
+        x, function(blank(np.shape(x)), *args, **kwargs).shape
+    )
+
+
+def _rearranging(function: Function) -> Function:
+    """A function that only picks entries: run it on their positions to learn which."""
+
+    def rearrange(x: Data, *args: Any, **kwargs: Any) -> Data:
+        if any(isinstance(arg, Recorder) for arg in (*args, *kwargs.values())):
+            raise TypeError(f"np.{function.__name__} takes a Value only as its first argument.")
+        positions = function(np.arange(x.size).reshape(x.shape), *args, **kwargs)
+        flat = reshape(x, -1)
+        return [flat[p] for p in positions] if isinstance(positions, list) else flat[positions]
+
+    return rearrange
+
+
+def _padding(function: Function) -> Function:
+    """Like `_rearranging`, for a function that also fills in zeros. Position 0 stands for those."""
+
+    def pad(x: Data, *args: Any, **kwargs: Any) -> Data:
+        positions = function(np.arange(1, x.size + 1).reshape(x.shape), *args, **kwargs)
+        return concatenate([np.zeros(1, x.dtype), x], axis=None)[positions]
+
+    return pad
+
+
+def _pad(x: Data, pad_width: Any, mode: str = "constant") -> Data:
+    if mode not in ("constant", "edge", "reflect", "symmetric", "wrap"):
+        raise TypeError(f"np.pad has no derivative rule for mode={mode!r}.")
+    return _padding(np.pad)(x, pad_width, mode)
+
+
+def _inspecting(function: Function) -> Function:
+    """A function whose result has no slope, such as a test or a position. It gives plain data."""
+    op = Op(function.__name__, lambda *inputs, rest, named: function(*inputs, *rest, **named))
+    inputs = 2 if function in (np.isclose, np.allclose, np.array_equal) else 1
+    return lambda *args, **kwargs: op(*args[:inputs], rest=args[inputs:], named=kwargs)
+
+
+def _filling(function: Function) -> Function:
+    """zeros_like and its like, which read only the shape and the dtype."""
+    return lambda x, *args, **kwargs: function(np.empty(x.shape, x.dtype), *args, **kwargs)
+
+
+def _where(condition: Data, *branches: Data) -> Data:
+    return piecewise.where(condition, *branches) if branches else np.nonzero(condition)
+
+
+def _clip(x: Data, a_min: Data = None, a_max: Data = None, **bounds: Data) -> Data:
+    return piecewise.clip(x, **{"min": a_min, "max": a_max, **bounds})
+
+
+def _moveaxis(x: Data, source: Any, destination: Any) -> Data:
+    # Axis i of the blank has size i, so the moved shape spells out the order.
+    order = np.moveaxis(blank(tuple(range(x.ndim))), source, destination).shape
+    return shapes.transpose(x, order)
+
+
+def _hstack(pieces: Data) -> Data:
+    pieces = [np.atleast_1d(operand(piece)) for piece in pieces]
+    return concatenate(pieces, 0 if pieces[0].ndim == 1 else 1)
+
+
+def _column_stack(pieces: Data) -> Data:
+    return concatenate([p if np.ndim(p) > 1 else reshape(p, (-1, 1)) for p in pieces], 1)
+
+
+def _sort(x: Data, axis: int | None = -1) -> Data:
+    return np.take_along_axis(x.ravel() if axis is None else x, np.argsort(x, axis), axis or 0)
+
+
+def _diff(x: Data, n: int = 1, axis: int = -1) -> Data:
+    (axis,) = shapes.axes_of(x, axis)
+    for _ in range(n):
+        x = x[along(axis, slice(1, None))] - x[along(axis, slice(-1))]
+    return x
+
+
+def _same_name(module: object, names: str) -> dict[Function, Function]:
+    return {getattr(np, name): getattr(module, name) for name in names.split()}
+
+
+def _each(wrap: Callable[[Function], Function], names: str) -> dict[Function, Function]:
+    return {getattr(np, name): wrap(getattr(np, name)) for name in names.split()}
+
+
+NUMPY_FUNCTIONS: dict[Function, Function] = {
+    **_same_name(elementwise, "add subtract multiply divide negative power"),
+    **_same_name(elementwise, "exp log sqrt sin cos tanh"),
+    **_same_name(special, "log1p expm1 log2 log10 logaddexp hypot"),
+    **_same_name(special, "tan arcsin arccos arctan arctan2 sinh cosh arcsinh arctanh"),
+    **_same_name(piecewise, "less less_equal greater greater_equal equal not_equal"),
+    **_same_name(piecewise, "absolute maximum minimum floor ceil floor_divide remainder"),
+    **_same_name(reductions, "sum mean max min prod var std cumsum cumprod"),
+    **_same_name(shapes, "reshape transpose swapaxes squeeze broadcast_to stack concatenate"),
+    **_same_name(contractions, "einsum tensordot dot inner outer"),
+    **_each(_reshaping, "expand_dims atleast_1d atleast_2d"),
+    **_each(_rearranging, "flip fliplr flipud roll tile repeat take take_along_axis diagonal"),
+    **_each(_rearranging, "delete split array_split"),
+    **_each(_padding, "diag tril triu"),
+    **_each(_inspecting, "isnan isinf isfinite isclose allclose array_equal any all"),
+    **_each(_inspecting, "argmax argmin argsort nonzero count_nonzero"),
+    **_each(_filling, "zeros_like ones_like empty_like full_like"),
+    np.positive: elementwise.identity,
+    np.copy: elementwise.identity,
+    np.square: lambda x: x**2,
+    np.reciprocal: lambda x: 1 / x,
+    np.exp2: lambda x: 2**x,
+    np.fabs: piecewise.absolute,
+    np.sign: piecewise.signum,
+    np.where: _where,
+    np.clip: _clip,
+    np.amax: reductions.max,
+    np.amin: reductions.min,
+    np.ravel: lambda x: reshape(x, -1),
+    np.moveaxis: _moveaxis,
+    np.hstack: _hstack,
+    np.vstack: lambda pieces: concatenate([np.atleast_2d(operand(piece)) for piece in pieces]),
+    np.column_stack: _column_stack,
+    np.append: lambda x, values, axis=None: concatenate([x, values], axis),
+    np.pad: _pad,
+    np.sort: _sort,
+    np.diff: _diff,
+    np.trace: lambda x, *args, **kwargs: np.diagonal(x, *args, **kwargs).sum(-1),
+    np.matmul: linalg.matmul,
+    np.linalg.norm: linalg.norm,
+    np.linalg.solve: linalg.solve,
+    np.linalg.inv: linalg.inv,
+    np.shape: lambda x: x.shape,
+    np.ndim: lambda x: x.ndim,
+    np.size: lambda x, axis=None: np.size(blank(x.shape), axis),
+}
+
+
+def call_numpy(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Data:
+    """Call our version of a NumPy function, or of a ufunc's method such as np.add.reduce."""
+    ours = NUMPY_FUNCTIONS.get(function)
+    if ours is None:
+        raise TypeError(
+            f"{_name(function)} has no derivative rule. Write it with other operations, declare "
+            "it with tg.Op, or pass .data if you want no gradient."
+        )
+    if kwargs.pop("out", None) is not None:
+        raise TypeError(
+            f"{_name(function)} cannot write a Value into an array: the gradient would be lost. "
+            "Write `a = a + v` in place of `a += v`, or pass v.data."
+        )
+    if kwargs and isinstance(ours, Op):
+        raise TypeError(f"{_name(function)} on Values does not take {', '.join(kwargs)}=.")
+    try:
+        return ours(*args, **kwargs)
+    except TypeError as error:
+        error.add_note(f"This happened in {_name(function)} on Values.")
+        raise
+
+
+def _name(function: Any) -> str:
+    owner = getattr(function, "__self__", None)
+    if isinstance(owner, np.ufunc):
+        return f"{_name(owner)}.{function.__name__}"
+    module = getattr(function, "__module__", None) or "numpy"
+    return f"{module.replace('numpy', 'np')}.{function.__name__}"

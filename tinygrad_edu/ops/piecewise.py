@@ -1,0 +1,120 @@
+"""Comparisons, and functions with kinks or jumps. On a kink, the slope is PyTorch's choice."""
+
+import operator
+
+import numpy as np
+
+from tinygrad_edu.ops.op import Data, Op
+
+# A comparison has no rule, and its result is plain data.
+less = Op("<", operator.lt)
+less_equal = Op("<=", operator.le)
+greater = Op(">", operator.gt)
+greater_equal = Op(">=", operator.ge)
+equal = Op("==", operator.eq)
+not_equal = Op("!=", operator.ne)
+
+select: Op = Op(
+    "where",
+    np.where,
+    None,
+    lambda grad, out, condition, a, b: gate(grad, condition),
+    lambda grad, out, condition, a, b: gate(grad, np.logical_not(condition)),
+    routing=True,
+)
+
+
+def where(condition: Data, a: Data, b: Data) -> Data:
+    """`a` where the condition holds, else `b`. The branch that is not selected gets gradient 0."""
+    return select(np.not_equal(condition, 0), a, b)
+
+
+def _gate(x: Data, is_open: Data) -> Data:
+    if not isinstance(is_open, np.ndarray):
+        return x if is_open else np.zeros_like(x) if isinstance(x, np.ndarray) else type(x)(0)
+    # Multiplying the bits, as integers, is several times as fast as np.where.
+    x = np.asarray(x)
+    return (x.view(f"i{x.itemsize}") * is_open).view(x.dtype)
+
+
+# x where the gate is open, else 0. Unlike x * mask, a closed gate also stops inf and NaN.
+gate: Op = Op("gate", _gate, lambda grad, out, x, is_open: gate(grad, is_open), None, routing=True)
+
+relu = Op(
+    "relu",
+    lambda x: np.maximum(x, 0.0),
+    lambda grad, out, x: gate(grad, x > 0),
+    elementwise=True,
+    doc="max(x, 0). The slope at 0 is 0.",
+)
+leaky = Op(
+    "leaky_relu",
+    lambda x, alpha: np.maximum(x, 0.0) + alpha * np.minimum(x, 0.0),
+    lambda grad, out, x, alpha: gate(grad, x > 0) + alpha * gate(grad, x <= 0),
+    lambda grad, out, x, alpha: gate(grad * x, x <= 0),
+    elementwise=True,
+)
+
+
+def leaky_relu(x: Data, alpha: Data = 0.01) -> Data:
+    """x where it is positive, else alpha * x. The slope at 0 is alpha."""
+    return leaky(x, alpha)
+
+
+def _winner_takes(grad: Data, mine: Data, other: Data) -> Data:
+    """All of the gradient for the larger one, and half of it each in a tie."""
+    return gate(grad, mine > other) + gate(grad, mine == other) / 2
+
+
+maximum = Op(
+    "maximum",
+    np.maximum,
+    lambda grad, out, a, b: _winner_takes(grad, a, b),
+    lambda grad, out, a, b: _winner_takes(grad, b, a),
+    doc="The larger of a and b, entry by entry. A tie shares the gradient equally.",
+)
+minimum = Op(
+    "minimum",
+    np.minimum,
+    lambda grad, out, a, b: _winner_takes(grad, b, a),
+    lambda grad, out, a, b: _winner_takes(grad, a, b),
+    doc="The smaller of a and b, entry by entry. A tie shares the gradient equally.",
+)
+clamp = Op(
+    "clip",
+    lambda x, low, high: np.minimum(np.maximum(x, low), high),
+    lambda grad, out, x, low, high: gate(grad, (low <= x) & (x <= high)),
+    lambda grad, out, x, low, high: gate(grad, (x < low) & (low <= high)),
+    lambda grad, out, x, low, high: gate(grad, (x > high) | (low > high)),
+    elementwise=True,
+)
+
+
+def clip(x: Data, min: Data = None, max: Data = None) -> Data:
+    """x limited to [min, max]. None means no limit."""
+    return clamp(x, -np.inf if min is None else min, np.inf if max is None else max)
+
+
+def _flat(grad: Data, out: Data, *inputs: Data) -> Data:
+    """The rule of a step function."""
+    return gate(grad, False)
+
+
+sign = Op(
+    "sign",
+    lambda x: np.sign(x) + np.equal(x, 0),
+    _flat,
+    elementwise=True,
+    doc="The sign activation: -1 below 0, and +1 from 0 on. Its slope is 0.",
+)
+signum = Op("signum", np.sign, _flat)  # NumPy's sign, which is 0 at 0.
+floor = Op("floor", np.floor, _flat)
+ceil = Op("ceil", np.ceil, _flat)
+floor_divide = Op("//", np.floor_divide, _flat, _flat)
+remainder = Op(
+    "%",
+    np.remainder,
+    lambda grad, out, a, b: grad,
+    lambda grad, out, a, b: -grad * floor_divide(a, b),
+)
+absolute = Op("abs", np.abs, lambda grad, out, x: grad * signum(x))

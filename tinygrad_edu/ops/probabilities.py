@@ -1,0 +1,70 @@
+"""Softmax and its relatives. Each is a primitive, so that no logit can overflow."""
+
+import numpy as np
+
+from tinygrad_edu.ops.elementwise import exp
+from tinygrad_edu.ops.op import Data, Op
+from tinygrad_edu.ops.reductions import reduce, restore, total
+from tinygrad_edu.ops.shapes import Axis, Shape, axes_of, operand
+
+
+def _shifted(x: Data, axis: Shape | int) -> Data:
+    """x with its largest entry moved to 0. Softmax is unchanged, and exp cannot overflow."""
+    return x - np.maximum.reduce(x, axis, keepdims=True)
+
+
+def _softmax(x: Data, axis: Shape | int) -> Data:
+    weights = np.exp(_shifted(x, axis))
+    return weights / np.add.reduce(weights, axis, keepdims=True)
+
+
+def _log_softmax(x: Data, axis: Shape | int) -> Data:
+    x = _shifted(x, axis)
+    return x - np.log(np.add.reduce(np.exp(x), axis, keepdims=True))
+
+
+def _logsumexp(x: Data, axis: Shape, keepdims: bool) -> Data:
+    top = np.max(x, axis, keepdims=True, initial=-np.inf)
+    top = np.where(np.isfinite(top), top, 0)  # inf - inf would be NaN.
+    with np.errstate(divide="ignore"):  # If every entry is -inf, so is the result.
+        out = top + np.log(np.sum(np.exp(x - top), axis, keepdims=True))
+    return out if keepdims else out.squeeze(axis)
+
+
+normalising = Op(
+    "softmax",
+    _softmax,
+    lambda grad, out, x, axis: out * (grad - total(grad * out, axis=axis, keepdims=True)),
+)
+log_normalising = Op(
+    "log_softmax",
+    _log_softmax,
+    lambda grad, out, x, axis: grad - exp(out) * total(grad, axis=axis, keepdims=True),
+)
+log_total = Op(
+    "logsumexp",
+    _logsumexp,
+    lambda grad, out, x, axis, keepdims: restore(grad, x, axis) * normalising(x, axis=axis),
+)
+
+
+def _logits(x: Data) -> Data:
+    x = operand(x)
+    return x if x.dtype.kind == "f" else x.astype(float)
+
+
+def softmax(x: Data, axis: Axis = -1) -> Data:
+    """exp(x), scaled to add up to 1 along `axis`. An entry of -inf is masked out."""
+    x = _logits(x)
+    return normalising(x, axis=axes_of(x, axis))
+
+
+def log_softmax(x: Data, axis: Axis = -1) -> Data:
+    """log(softmax(x)), which stays finite where the probability rounds to 0."""
+    x = _logits(x)
+    return log_normalising(x, axis=axes_of(x, axis))
+
+
+def logsumexp(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
+    """log(sum(exp(x))) over `axis`, without overflow."""
+    return reduce(log_total, _logits(x), axis, keepdims)

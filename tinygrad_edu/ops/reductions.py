@@ -1,0 +1,166 @@
+"""Sums, extremes, products and spreads over axes."""
+
+import math
+
+import numpy as np
+
+from tinygrad_edu.ops.op import Data, Op, Rule
+from tinygrad_edu.ops.piecewise import gate
+from tinygrad_edu.ops.shapes import (
+    Axis,
+    Shape,
+    along,
+    axes_of,
+    broadcast,
+    concatenate,
+    operand,
+    reshape,
+)
+
+
+def reduce(op: Op, x: Data, axis: Axis, keepdims: bool) -> Data:
+    """Apply a reducing primitive, whose rule can then rely on a tuple of non-negative axes."""
+    x = operand(x)
+    return op(x, axis=axes_of(x, axis), keepdims=keepdims)
+
+
+def restore(reduced: Data, x: Data, axis: Shape) -> Data:
+    """Put the reduced axes back with size 1, so that the result lines up with x."""
+    if reduced.ndim in (0, x.ndim):
+        return reduced
+    return reduced.reshape([1 if i in axis else size for i, size in enumerate(x.shape)])
+
+
+def _count(x: Data, axis: Shape) -> int:
+    return math.prod([x.shape[i] for i in axis])
+
+
+def _sum_rule(grad: Data, out: Data, x: Data, axis: Shape, keepdims: bool) -> Data:
+    return broadcast(restore(grad, x, axis), shape=x.shape)
+
+
+def _mean(x: Data, axis: Shape, keepdims: bool) -> Data:
+    return total(x, axis=axis, keepdims=keepdims) / _count(x, axis)
+
+
+def _mean_rule(grad: Data, out: Data, x: Data, axis: Shape, keepdims: bool) -> Data:
+    return _sum_rule(grad / _count(x, axis), out, x, axis, keepdims)
+
+
+def _extreme_rule(grad: Data, out: Data, x: Data, axis: Shape, keepdims: bool) -> Data:
+    winners = x == restore(out, x, axis)
+    ties = np.sum(winners, axis, dtype=x.dtype, keepdims=True)
+    return gate(restore(grad, x, axis), winners) / ties
+
+
+def _product_rule(grad: Data, out: Data, x: Data, axis: Shape, keepdims: bool) -> Data:
+    # The slope is the product of all other entries. out / x would fail at a zero, so each entry
+    # gets the product of those before it times the product of those after it.
+    order = [i for i in range(x.ndim) if i not in axis] + list(axis)
+    moved = x.transpose(order)
+    rows = moved.reshape((*moved.shape[: x.ndim - len(axis)], _count(x, axis)))
+    one = np.ones((*rows.shape[:-1], 1), x.dtype)
+    before = cumprod(concatenate([one, rows], -1), -1)[..., :-1]
+    after = cumprod(concatenate([one, rows[..., ::-1]], -1), -1)[..., -2::-1]
+    others = (before * after).reshape(moved.shape) if rows.shape[-1] else moved
+    return restore(grad, x, axis) * others.transpose([order.index(i) for i in range(x.ndim)])
+
+
+def _length(x: Data, axis: Shape, keepdims: bool) -> Data:
+    # Scaling by a power of two is exact, and keeps the squares from overflowing or vanishing.
+    _, exponent = np.frexp(np.max(np.abs(x), axis, keepdims=True, initial=0))
+    squares = np.square(np.ldexp(x, -exponent))
+    out = np.ldexp(np.sqrt(np.sum(squares, axis, keepdims=True)), exponent)
+    return out if keepdims else out.squeeze(axis)
+
+
+def _length_rule(grad: Data, out: Data, x: Data, axis: Shape, keepdims: bool) -> Data:
+    # At the origin, dividing by 1 in place of 0 gives the slope 0.
+    return restore(grad, x, axis) * (x / restore(out + (out == 0), x, axis))
+
+
+def _reduction(name: str, ufunc: np.ufunc, rule: Rule) -> Op:
+    return Op(name, ufunc.reduce, rule, routing=ufunc is np.add)
+
+
+total = _reduction("sum", np.add, _sum_rule)
+largest = _reduction("max", np.maximum, _extreme_rule)
+smallest = _reduction("min", np.minimum, _extreme_rule)
+product = _reduction("prod", np.multiply, _product_rule)
+average = Op("mean", _mean, _mean_rule, routing=True)
+length = Op("norm", _length, _length_rule)
+
+
+def sum(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
+    """The sum over `axis`: one axis, several, or by default all."""
+    return reduce(total, x, axis, keepdims)
+
+
+def mean(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
+    """The mean over `axis`."""
+    return reduce(average, x, axis, keepdims)
+
+
+def max(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
+    """The largest entry over `axis`. Tied entries share the gradient equally."""
+    return reduce(largest, x, axis, keepdims)
+
+
+def min(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
+    """The smallest entry over `axis`. Tied entries share the gradient equally."""
+    return reduce(smallest, x, axis, keepdims)
+
+
+def prod(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
+    """The product over `axis`."""
+    return reduce(product, x, axis, keepdims)
+
+
+def _deviations(x: Data, axis: Axis, ddof: float) -> tuple[Data, float]:
+    """x minus its mean, and the degrees of freedom. E[x²] - E[x]² would cancel far from 0."""
+    x = operand(x)
+    freedom = _count(x, axes_of(x, axis)) - ddof
+    # The mean is rounded. Centring twice removes that error, so equal entries have no spread.
+    centred = x - mean(x, axis, keepdims=True)
+    return centred - mean(centred, axis, keepdims=True), freedom if freedom > 0 else 0
+
+
+def var(x: Data, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Data:
+    """The variance over `axis`: the sum of squared deviations, divided by n - ddof."""
+    deviations, freedom = _deviations(x, axis, ddof)
+    return sum(deviations**2, axis, keepdims=keepdims) / freedom
+
+
+def std(x: Data, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Data:
+    """The standard deviation over `axis`. Where all entries are equal, its slope is 0."""
+    deviations, freedom = _deviations(x, axis, ddof)
+    return reduce(length, deviations, axis, keepdims) / math.sqrt(freedom)
+
+
+def _running_total_rule(grad: Data, out: Data, x: Data, axis: int) -> Data:
+    backwards = along(axis, slice(None, None, -1))
+    return running_total(grad[backwards], axis=axis)[backwards]
+
+
+running_total: Op = Op("cumsum", np.cumsum, _running_total_rule, routing=True)
+
+
+def _one_axis(x: Data, axis: int | None) -> tuple[Data, int]:
+    return (reshape(x, -1), 0) if axis is None else (x, axes_of(x, axis)[0])
+
+
+def cumsum(x: Data, axis: int | None = None) -> Data:
+    """Running sums along `axis`, or along the flattened entries."""
+    x, axis = _one_axis(x, axis)
+    return running_total(x, axis=axis)
+
+
+def cumprod(x: Data, axis: int | None = None) -> Data:
+    """Running products, in log n rounds. Nothing is divided, so zeros are safe."""
+    x, axis = _one_axis(x, axis)
+    done = 1  # Each entry is the product of this many, up to and including itself.
+    while done < x.shape[axis]:
+        longer = x[along(axis, slice(done, None))] * x[along(axis, slice(-done))]
+        x = concatenate([x[along(axis, slice(done))], longer], axis)
+        done *= 2
+    return x

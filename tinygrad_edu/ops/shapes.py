@@ -1,0 +1,149 @@
+"""Primitives that move entries about. The rule of each one moves the gradient back."""
+
+import itertools
+import operator
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from tinygrad_edu.ops.arrays import real_array
+from tinygrad_edu.ops.op import Data, Op, Recorder, VariadicOp
+
+Axis: TypeAlias = int | Sequence[int] | None
+Shape: TypeAlias = tuple[int, ...]
+
+
+def operand(x: Data) -> Data:
+    """A Value as it is, a list that holds Values stacked into one, anything else as an array."""
+    if isinstance(x, Recorder):
+        return x
+    return stack(x) if _holds_values(x) else real_array(x, "An operand")
+
+
+def _holds_values(x: Data) -> bool:
+    return isinstance(x, Recorder) or (isinstance(x, list | tuple) and any(map(_holds_values, x)))
+
+
+def axes_of(x: Data, axis: Axis) -> Shape:
+    """`axis` as a tuple of non-negative numbers. None stands for all axes."""
+    return tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
+
+
+def _as_shape(shape: Data) -> Shape:
+    return tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
+
+
+reshaping = Op(
+    "reshape",
+    lambda x, shape: x.reshape(shape),
+    lambda grad, out, x, shape: grad.reshape(x.shape),
+    routing=True,
+)
+permuting = Op(
+    "transpose",
+    lambda x, axes: x.transpose(axes),
+    lambda grad, out, x, axes: grad.transpose([axes.index(i) for i in range(x.ndim)]),
+    routing=True,
+)
+cast = Op(
+    "astype", lambda x, dtype: x.astype(dtype), lambda grad, out, x, dtype: grad, elementwise=True
+)
+
+
+def reshape(x: Data, shape: int | Sequence[int]) -> Data:
+    """The same entries in another shape. One size may be -1."""
+    return reshaping(operand(x), shape=_as_shape(shape))
+
+
+def transpose(x: Data, axes: Sequence[int] | None = None) -> Data:
+    """Reorder the axes, or reverse them if no order is given."""
+    x = operand(x)
+    return permuting(x, axes=axes_of(x, None)[::-1] if axes is None else axes_of(x, axes))
+
+
+def swapaxes(x: Data, axis1: int = -1, axis2: int = -2) -> Data:
+    """Exchange two axes. By default this transposes each matrix of a batch."""
+    axes = list(range(x.ndim))
+    axes[axis1], axes[axis2] = axes[axis2], axes[axis1]
+    return permuting(x, axes=tuple(axes))
+
+
+def blank(shape: Shape) -> Data:
+    """An array that takes no memory, on which NumPy can work out a new shape."""
+    return np.broadcast_to(False, shape)
+
+
+def squeeze(x: Data, axis: Axis = None) -> Data:
+    """Drop axes of size 1: those named, or all."""
+    x = operand(x)
+    return reshape(x, blank(x.shape).squeeze(None if axis is None else axes_of(x, axis)).shape)
+
+
+def _broadcast(x: Data, shape: Shape) -> Data:
+    out = np.empty(shape, x.dtype)
+    out[...] = x
+    return out
+
+
+def _unbroadcast(x: Data, shape: Shape) -> Data:
+    added = x.ndim - len(shape)
+    stretched = [added + axis for axis, size in enumerate(shape) if size == 1]
+    return np.add.reduce(x, (*range(added), *stretched)).reshape(shape)
+
+
+# Each undoes the other: an entry that was copied receives the sum of its copies' gradients.
+broadcast: Op = Op("broadcast", _broadcast, lambda grad, out, x, shape: grad, routing=True)
+unbroadcast = Op(
+    "unbroadcast",
+    _unbroadcast,
+    lambda grad, out, x, shape: broadcast(grad, shape=x.shape),
+    routing=True,
+)
+
+
+def broadcast_to(x: Data, shape: int | Sequence[int]) -> Data:
+    """Repeat x until it has the given shape."""
+    return broadcast(x, shape=np.broadcast_to(blank(x.shape), _as_shape(shape)).shape)
+
+
+def along(axis: int, key: int | slice) -> tuple[int | slice, ...]:
+    """The index that applies `key` to one non-negative axis."""
+    return (*[slice(None)] * axis, key)
+
+
+def _stack(*pieces: Data, axis: int) -> Data:
+    return np.stack(pieces, axis, dtype=np.result_type(*pieces))  # Python numbers keep float32.
+
+
+stacking = VariadicOp(
+    "stack", _stack, lambda i, grad, out, pieces, axis: grad[along(axis, i)], routing=True
+)
+joining = VariadicOp(
+    "concatenate",
+    lambda *pieces, axis, edges: np.concatenate(pieces, axis),
+    lambda i, grad, out, pieces, axis, edges: grad[along(axis, slice(edges[i], edges[i + 1]))],
+    routing=True,
+)
+
+
+def stack(values: Iterable[Data], axis: int = 0) -> Data:
+    """Join Values of one shape along a new axis. This is how a list of Values becomes one."""
+    pieces = [piece if type(piece) in (int, float) else operand(piece) for piece in values]
+    if not pieces:
+        raise ValueError("There is nothing to stack. Pass at least one Value.")
+    return stacking(*pieces, axis=normalize_axis_index(axis, np.ndim(pieces[0]) + 1))
+
+
+def concatenate(values: Iterable[Data], axis: int | None = 0) -> Data:
+    """Join Values along an existing axis. With `axis=None` they are flattened first."""
+    pieces = [operand(piece) if axis is not None else reshape(piece, -1) for piece in values]
+    if len({piece.ndim for piece in pieces}) != 1 or pieces[0].ndim == 0:
+        raise ValueError(
+            f"Cannot concatenate shapes {[piece.shape for piece in pieces[:10]]}. The pieces need "
+            "the same number of axes, and at least one. To join scalars, use tg.stack."
+        )
+    axis = normalize_axis_index(axis or 0, pieces[0].ndim)
+    edges = (0, *itertools.accumulate(piece.shape[axis] for piece in pieces))
+    return joining(*pieces, axis=axis, edges=edges)

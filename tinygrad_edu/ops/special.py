@@ -1,0 +1,42 @@
+"""The less common smooth functions, which users reach through their NumPy names."""
+
+import math
+
+import numpy as np
+
+from tinygrad_edu.ops.elementwise import exp, sigmoid, sqrt
+from tinygrad_edu.ops.op import Op
+
+log1p = Op("log1p", np.log1p, lambda grad, out, x: grad / (1 + x))
+expm1 = Op("expm1", np.expm1, lambda grad, out, x: grad * exp(x))
+log2 = Op("log2", np.log2, lambda grad, out, x: grad / (x * math.log(2)))
+log10 = Op("log10", np.log10, lambda grad, out, x: grad / (x * math.log(10)))
+logaddexp = Op(
+    "logaddexp",
+    np.logaddexp,
+    lambda grad, out, a, b: grad * sigmoid(a - b),
+    lambda grad, out, a, b: grad * sigmoid(b - a),
+)
+
+tan = Op("tan", np.tan, lambda grad, out, x: grad * (1 + out * out))
+arcsin = Op("arcsin", np.arcsin, lambda grad, out, x: grad / sqrt((1 - x) * (1 + x)))
+arccos = Op("arccos", np.arccos, lambda grad, out, x: -grad / sqrt((1 - x) * (1 + x)))
+arctan = Op("arctan", np.arctan, lambda grad, out, x: grad / (1 + x * x))
+sinh: Op = Op("sinh", np.sinh, lambda grad, out, x: grad * cosh(x))
+cosh: Op = Op("cosh", np.cosh, lambda grad, out, x: grad * sinh(x))
+arcsinh = Op("arcsinh", np.arcsinh, lambda grad, out, x: grad / cosh(out))
+arctanh = Op("arctanh", np.arctanh, lambda grad, out, x: grad / ((1 - x) * (1 + x)))
+
+# At the origin hypot has a kink, like any norm, and its slope is taken as 0.
+hypot: Op = Op(
+    "hypot",
+    np.hypot,
+    lambda grad, out, a, b: grad * (a / (out + (out == 0))),
+    lambda grad, out, a, b: grad * (b / (out + (out == 0))),
+)
+arctan2 = Op(
+    "arctan2",
+    np.arctan2,
+    lambda grad, out, y, x: grad * (x / hypot(x, y) / hypot(x, y)),
+    lambda grad, out, y, x: -grad * (y / hypot(x, y) / hypot(x, y)),
+)
