@@ -1,0 +1,336 @@
+"""Value: a number or an array that remembers how it was computed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu.engine.backward import backprop, store
+from tinygrad_edu.engine.forward import record, record_pair, record_single
+from tinygrad_edu.engine.graph import backward_order
+from tinygrad_edu.engine.mode import mode
+from tinygrad_edu.engine.node import CONSTANT, Node
+from tinygrad_edu.ops import elementwise, piecewise, probabilities, reductions, shapes
+from tinygrad_edu.ops.arrays import float_array
+from tinygrad_edu.ops.elementwise import add, divide, multiply, subtract
+from tinygrad_edu.ops.indexing import index
+from tinygrad_edu.ops.linalg import matmul
+from tinygrad_edu.ops.numpy_names import call_numpy
+from tinygrad_edu.ops.op import Data, Op
+from tinygrad_edu.ops.shapes import Axis
+
+# An Op returns whatever kind of data it is given. Given a Value, that is a Value.
+# mypy: disable-error-code="no-any-return"
+
+
+class Value(Node):
+    """A scalar or tensor that records the operations done on it.
+
+    `Value(data)` copies a number, a nested list or an array. float32 stays float32, and everything
+    else becomes float64. Raw numbers and arrays beside a Value are constants.
+
+    >>> a, b = Value(2.0), Value(-3.0)
+    >>> loss = a * b + a**2
+    >>> loss.backward()
+    >>> a.grad, b.grad
+    (1.0, 2.0)
+    """
+
+    __slots__ = ()
+
+    def backward(self, seed: Any = None) -> None:
+        """Compute the gradient of this Value by everything it depends on, and store it in `.grad`.
+
+        A tensor needs a `seed` of its own shape: the gradient that arrives at it.
+        """
+        if not self._requires_grad:
+            raise RuntimeError(
+                f"{self._name()} does not depend on any Value that needs a gradient. "
+                "Compute it outside no_grad(), and from Values, not from their .data."
+            )
+        if seed is None and self.size != 1:
+            raise ValueError(
+                f"{self._name()} has shape {self.shape}, and a gradient is of one number. Reduce "
+                "it first, as in .sum().backward(), or pass a seed of that shape."
+            )
+        if seed is not None and np.shape(seed) != self.shape:
+            raise ValueError(f"The seed has shape {np.shape(seed)}, but needs shape {self.shape}.")
+        store(backprop(backward_order(self), self._conform(1 if seed is None else seed, "grad")))
+
+    def detach(self) -> Value:
+        """The same numbers as a constant, through which no gradient flows."""
+        return Value._constant(self._current_data())
+
+    @property
+    def parents(self) -> tuple[Value, ...]:
+        """The inputs of `.op`, in order. Raw numbers and arrays appear as constant Values."""
+        if any(parent is CONSTANT for parent in self._parents):
+            self._parents = tuple(
+                Value._constant(float_array(data)[()]) if parent is CONSTANT else parent
+                for parent, data in zip(self._parents, self._inputs, strict=True)
+            )
+        return self._parents  # type: ignore[return-value]
+
+    # An Op or a NumPy function that finds a Value among its arguments hands over to it.
+
+    def _record(self, op: Op, args: tuple[Data, ...], params: dict[str, Any]) -> Data:
+        return record(Value, op, args, params)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
+        return call_numpy(ufunc if method == "__call__" else getattr(ufunc, method), args, kwargs)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        return call_numpy(function, args, kwargs)
+
+    __pandas_priority__ = 5000  # Above a DataFrame's, so that `frame @ w` comes here.
+
+    # Operators
+
+    def __add__(self, other: Data) -> Value:
+        return record_pair(Value, add, self, other)
+
+    def __radd__(self, other: Data) -> Value:
+        return record_pair(Value, add, other, self)
+
+    def __sub__(self, other: Data) -> Value:
+        return record_pair(Value, subtract, self, other)
+
+    def __rsub__(self, other: Data) -> Value:
+        return record_pair(Value, subtract, other, self)
+
+    def __mul__(self, other: Data) -> Value:
+        return record_pair(Value, multiply, self, other)
+
+    def __rmul__(self, other: Data) -> Value:
+        return record_pair(Value, multiply, other, self)
+
+    def __truediv__(self, other: Data) -> Value:
+        return record_pair(Value, divide, self, other)
+
+    def __rtruediv__(self, other: Data) -> Value:
+        return record_pair(Value, divide, other, self)
+
+    def __floordiv__(self, other: Data) -> Value:
+        return record_pair(Value, piecewise.floor_divide, self, other)
+
+    def __rfloordiv__(self, other: Data) -> Value:
+        return record_pair(Value, piecewise.floor_divide, other, self)
+
+    def __mod__(self, other: Data) -> Value:
+        return record_pair(Value, piecewise.remainder, self, other)
+
+    def __rmod__(self, other: Data) -> Value:
+        return record_pair(Value, piecewise.remainder, other, self)
+
+    def __matmul__(self, other: Data) -> Value:
+        return matmul(self, other)
+
+    def __rmatmul__(self, other: Data) -> Value:
+        return matmul(other, self)
+
+    def __pow__(self, other: Data) -> Value:
+        return elementwise.power(self, other)
+
+    def __rpow__(self, other: Data) -> Value:
+        return elementwise.power(other, self)
+
+    def __neg__(self) -> Value:
+        return record_single(Value, elementwise.negative, self)
+
+    def __pos__(self) -> Value:
+        return self
+
+    def __abs__(self) -> Value:
+        return record_single(Value, piecewise.absolute, self)
+
+    def __isub__(self, other: Data) -> Value:
+        # PyTorch's way to write an update would make a new Value here, and train nothing.
+        if not mode.recording and self._op is None and self._grad is not None:
+            raise RuntimeError(
+                f"`-=` makes a new Value and would leave {self._name(capital=False)} as it is. "
+                "To update a parameter, write `w.data -= lr * w.grad`."
+            )
+        return self - other
+
+    # Comparisons give plain booleans.
+
+    def __lt__(self, other: Data) -> Any:
+        return piecewise.less(self, other)
+
+    def __le__(self, other: Data) -> Any:
+        return piecewise.less_equal(self, other)
+
+    def __gt__(self, other: Data) -> Any:
+        return piecewise.greater(self, other)
+
+    def __ge__(self, other: Data) -> Any:
+        return piecewise.greater_equal(self, other)
+
+    def __eq__(self, other: object) -> Any:
+        return piecewise.equal(self, other) if _is_numeric(other) else NotImplemented
+
+    def __ne__(self, other: object) -> Any:
+        return piecewise.not_equal(self, other) if _is_numeric(other) else NotImplemented
+
+    __hash__ = object.__hash__  # Equal numbers are still different variables.
+
+    # Indexing
+
+    def __getitem__(self, key: Any) -> Value:
+        return index(self, key)
+
+    def __setitem__(self, key: Any, new: Any) -> None:
+        raise TypeError(
+            "The entries of a Value cannot be assigned. Build a new one with tg.where or "
+            "tg.stack, or, to set a leaf's numbers, assign to .data[...]."
+        )
+
+    def __len__(self) -> int:
+        if self.ndim == 0:
+            raise TypeError(f"{self._name()} is a scalar, which has no length and no rows.")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Value]:
+        return (self[i] for i in range(len(self)))
+
+    # Functions of each entry
+
+    def exp(self) -> Value:
+        """e to the power of x."""
+        return record_single(Value, elementwise.exp, self)
+
+    def log(self) -> Value:
+        """The natural logarithm."""
+        return record_single(Value, elementwise.log, self)
+
+    def sqrt(self) -> Value:
+        """The square root."""
+        return record_single(Value, elementwise.sqrt, self)
+
+    def sin(self) -> Value:
+        """The sine."""
+        return record_single(Value, elementwise.sin, self)
+
+    def cos(self) -> Value:
+        """The cosine."""
+        return record_single(Value, elementwise.cos, self)
+
+    def tanh(self) -> Value:
+        """The hyperbolic tangent."""
+        return record_single(Value, elementwise.tanh, self)
+
+    def sigmoid(self) -> Value:
+        """1 / (1 + exp(-x))."""
+        return record_single(Value, elementwise.sigmoid, self)
+
+    def softplus(self) -> Value:
+        """log(1 + exp(x))."""
+        return record_single(Value, elementwise.softplus, self)
+
+    def sign(self) -> Value:
+        """-1 below 0, and +1 from 0 on."""
+        return record_single(Value, piecewise.sign, self)
+
+    def relu(self) -> Value:
+        """max(x, 0)."""
+        return record_single(Value, piecewise.relu, self)
+
+    def leaky_relu(self, alpha: Data = 0.01) -> Value:
+        """x where it is positive, else alpha * x."""
+        return record_pair(Value, piecewise.leaky, self, alpha)
+
+    def clip(self, min: Data = None, max: Data = None) -> Value:
+        """The entries limited to [min, max]."""
+        return piecewise.clip(self, min, max)
+
+    # Reductions over one axis, several, or by default all
+
+    def sum(self, axis: Axis = None, *, keepdims: bool = False) -> Value:
+        """The sum."""
+        return reductions.sum(self, axis, keepdims=keepdims)
+
+    def mean(self, axis: Axis = None, *, keepdims: bool = False) -> Value:
+        """The mean."""
+        return reductions.mean(self, axis, keepdims=keepdims)
+
+    def max(self, axis: Axis = None, *, keepdims: bool = False) -> Value:
+        """The largest entry. Ties share the gradient equally."""
+        return reductions.max(self, axis, keepdims=keepdims)
+
+    def min(self, axis: Axis = None, *, keepdims: bool = False) -> Value:
+        """The smallest entry. Ties share the gradient equally."""
+        return reductions.min(self, axis, keepdims=keepdims)
+
+    def prod(self, axis: Axis = None, *, keepdims: bool = False) -> Value:
+        """The product."""
+        return reductions.prod(self, axis, keepdims=keepdims)
+
+    def var(self, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Value:
+        """The variance, dividing by n - ddof."""
+        return reductions.var(self, axis, ddof=ddof, keepdims=keepdims)
+
+    def std(self, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Value:
+        """The square root of the variance."""
+        return reductions.std(self, axis, ddof=ddof, keepdims=keepdims)
+
+    def logsumexp(self, axis: Axis = None, *, keepdims: bool = False) -> Value:
+        """log(sum(exp(x))), without overflow."""
+        return probabilities.logsumexp(self, axis, keepdims=keepdims)
+
+    def softmax(self, axis: Axis = -1) -> Value:
+        """exp(x), scaled to add up to 1 along `axis`."""
+        return probabilities.softmax(self, axis)
+
+    def log_softmax(self, axis: Axis = -1) -> Value:
+        """log(softmax(x)), without overflow."""
+        return probabilities.log_softmax(self, axis)
+
+    def argmax(self, axis: int | None = None) -> Any:
+        """The position of the largest entry, as plain integers."""
+        return call_numpy(np.argmax, (self, axis), {})
+
+    def argmin(self, axis: int | None = None) -> Any:
+        """The position of the smallest entry, as plain integers."""
+        return call_numpy(np.argmin, (self, axis), {})
+
+    def dot(self, other: Data) -> Value:
+        """np.dot(self, other)."""
+        return call_numpy(np.dot, (self, other), {})
+
+    # Shapes
+
+    def reshape(self, *shape: Any) -> Value:
+        """The same entries in another shape, given as `(2, 3)` or as `2, 3`."""
+        return shapes.reshape(self, shape[0] if len(shape) == 1 else shape)
+
+    def transpose(self, *axes: Any) -> Value:
+        """The axes in the given order, or reversed."""
+        return shapes.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+
+    @property
+    def T(self) -> Value:
+        """The transpose."""
+        return shapes.transpose(self)
+
+    def squeeze(self, axis: Axis = None) -> Value:
+        """Without its axes of size 1: those named, or all."""
+        return shapes.squeeze(self, axis)
+
+    def ravel(self) -> Value:
+        """All entries in one row."""
+        return shapes.reshape(self, -1)
+
+    flatten = ravel
+
+    def astype(self, dtype: Any) -> Value:
+        """The same numbers as float32 or float64."""
+        if np.dtype(dtype) not in (np.float32, np.float64):
+            raise TypeError(f"A Value is float32 or float64. For {np.dtype(dtype)}, convert .data.")
+        return shapes.cast(self, dtype=np.dtype(dtype))
+
+
+def _is_numeric(other: object) -> bool:
+    """Whether == should compare numbers. `value == None` is simply False."""
+    return isinstance(other, Node | int | float | np.ndarray | np.number | np.bool_ | list | tuple)
