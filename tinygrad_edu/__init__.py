@@ -1,0 +1,66 @@
+"""tinygrad_edu: the autograd engine to learn backpropagation with."""
+
+from tinygrad_edu import check, datasets, nn, optim, plots
+from tinygrad_edu.check import gradcheck
+from tinygrad_edu.engine import Value, grad, hessian, jacobian, no_grad, value_and_grad
+from tinygrad_edu.ops.contractions import einsum
+from tinygrad_edu.ops.elementwise import cos, exp, log, sigmoid, sin, softplus, sqrt, tanh
+from tinygrad_edu.ops.op import Op
+from tinygrad_edu.ops.piecewise import clip, leaky_relu, maximum, minimum, relu, sign, where
+from tinygrad_edu.ops.probabilities import log_softmax, logsumexp, softmax
+from tinygrad_edu.ops.reductions import max, mean, min, prod, std, sum, var
+from tinygrad_edu.ops.shapes import concatenate, reshape, squeeze, stack, transpose
+from tinygrad_edu.training import History, fit
+from tinygrad_edu.viz import draw
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "History",
+    "Op",
+    "Value",
+    "check",
+    "clip",
+    "concatenate",
+    "cos",
+    "datasets",
+    "draw",
+    "einsum",
+    "exp",
+    "fit",
+    "grad",
+    "gradcheck",
+    "hessian",
+    "jacobian",
+    "leaky_relu",
+    "log",
+    "log_softmax",
+    "logsumexp",
+    "max",
+    "maximum",
+    "mean",
+    "min",
+    "minimum",
+    "nn",
+    "no_grad",
+    "optim",
+    "plots",
+    "prod",
+    "relu",
+    "reshape",
+    "sigmoid",
+    "sign",
+    "sin",
+    "softmax",
+    "softplus",
+    "sqrt",
+    "squeeze",
+    "stack",
+    "std",
+    "sum",
+    "tanh",
+    "transpose",
+    "value_and_grad",
+    "var",
+    "where",
+]

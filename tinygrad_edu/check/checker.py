@@ -1,0 +1,160 @@
+"""gradcheck: hold the engine's gradient, or a hand-written one, against finite differences."""
+
+import inspect
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu import engine
+from tinygrad_edu.check.differences import Slopes
+from tinygrad_edu.check.report import InputReport, Report
+from tinygrad_edu.check.verdicts import judge
+from tinygrad_edu.engine import Value
+from tinygrad_edu.nn.tables import numbers
+from tinygrad_edu.ops.arrays import Array
+from tinygrad_edu.ops.shapes import operand
+
+Function = Callable[..., Any]
+
+
+def gradcheck(
+    f: Function, *inputs: Any, grad: Function | None = None, rtol: float = 1e-5
+) -> Report:
+    """Check the gradient of `f(*inputs)` by every input. The report is true on a pass.
+
+    With `grad=`, that function of the same inputs is checked in place of the engine. It returns one
+    array, or a tuple for several inputs. Both functions may be written on Values or in plain NumPy,
+    and both are called in float64. An entry passes if it is within `rtol` of the measured slope.
+
+    >>> bool(gradcheck(lambda x: np.sum(x**2), [1.0, 2.0], grad=lambda x: 2 * x))
+    True
+    >>> gradcheck(lambda x: x**3, 2.0, grad=lambda x: 3 * x).mistake.message
+    'The gradient for x is wrong in 1 of 1 entries. At x it is 6, but finite differences give 12.'
+    """
+    if not inputs:
+        raise TypeError("gradcheck needs the point at which to check, as in gradcheck(f, x).")
+    names = _names(f, inputs)
+    point = [numbers(x, f"Input {n}").astype(float) for x, n in zip(inputs, names, strict=True)]
+    evaluate = _on_arrays(f, point) if grad else _on_values(f)
+    out = _checked_output(evaluate, point)
+
+    # A tensor output becomes one number. Random weights keep errors from cancelling in the sum.
+    weights: Array = np.ones(out.shape)
+    notes = []
+    if out.size != 1 and grad:
+        notes.append(f"f returns shape {out.shape}, so the gradient of its sum was checked.")
+    elif out.size != 1:
+        weights = np.random.default_rng(0).uniform(0.5, 2, out.shape)
+        notes.append(f"f returns shape {out.shape}, so a randomly weighted sum of it was checked.")
+
+    if grad:
+        claims = _one_for_each(_on_arrays(grad, point)(point), names)
+    else:
+        everything = range(len(point))
+        with engine.no_grad():  # Plain results, even if f uses a model's parameters.
+            claims = engine.grad(lambda *xs: (operand(f(*xs)) * weights).sum(), everything)(*point)
+
+    starts = np.cumsum([0] + [x.size for x in point])
+
+    def flat_f(flat: Array) -> float:
+        moved = [flat[s : s + x.size].reshape(x.shape) for s, x in zip(starts, point, strict=False)]
+        try:
+            return float(np.vdot(_output(evaluate(moved)), weights))
+        except (ValueError, ArithmeticError):  # How `math` says that we left f's domain.
+            return math.nan
+
+    with np.errstate(all="ignore"):
+        slopes = Slopes(
+            flat_f,
+            np.concatenate([x.ravel() for x in point]),
+            np.concatenate([np.full(x.size, _typical_size(x)) for x in point]),
+            float(np.finfo(np.float32 if out.dtype == np.float32 else float).eps),
+        )
+        checked = [
+            _check_input(slopes, int(start), name, x, claim, rtol)
+            for start, name, x, claim in zip(starts, names, point, claims, strict=False)
+        ]
+    return Report("your gradient" if grad else "autograd", checked, notes)
+
+
+def _check_input(
+    slopes: Slopes, start: int, name: str, x: Array, claim: Any, rtol: float
+) -> InputReport:
+    claimed = numbers(claim, f"The gradient for {name}")
+    if claimed.shape != x.shape:
+        return InputReport(name, x.shape, claimed, [])
+    atol = 0.0
+    if claimed.dtype == np.float32:  # The claim has rounding errors of its own.
+        atol = 1e-6 * float(np.abs(claimed[np.isfinite(claimed)]).max(initial=0))
+    verdicts = [judge(slopes, i, float(c), rtol, atol) for i, c in enumerate(claimed.flat, start)]
+    return InputReport(name, x.shape, claimed, verdicts)
+
+
+def _typical_size(x: Array) -> float:
+    sizes = np.abs(x[np.isfinite(x) & (x != 0)])
+    return float(np.median(sizes)) if sizes.size else 1.0
+
+
+def _on_values(f: Function) -> Callable[[list[Array]], Any]:
+    return lambda point: f(*(Value(x, requires_grad=False) for x in point))
+
+
+def _on_arrays(f: Function, point: list[Array]) -> Callable[[list[Array]], Any]:
+    """Call f on copies of the arrays or, if it turns out to use a Value's methods, on Values."""
+
+    def on_copies(point: list[Array]) -> Any:
+        return f(*(x.copy()[()] for x in point))
+
+    try:
+        on_copies(point)
+    except AttributeError as error:
+        if hasattr(Value, error.name or ""):
+            return _on_values(f)
+        raise
+    return on_copies
+
+
+def _output(out: Any) -> Array:
+    if out is None:
+        raise TypeError("f returned None. Is a `return` missing?")
+    return numbers(operand(out))
+
+
+def _checked_output(evaluate: Callable[[list[Array]], Any], point: list[Array]) -> Array:
+    out = _output(evaluate(point))
+    if not np.isfinite(out).all():
+        raise ValueError(
+            f"f is {out[~np.isfinite(out)][0]} at these inputs, so it has no gradient there. "
+            "Check at a point inside its domain."
+        )
+    if not np.array_equal(out, _output(evaluate(point))):
+        raise ValueError(
+            "f gave two different results for the same inputs, so its slope cannot be measured. "
+            "Draw any random numbers outside f, or seed them inside it."
+        )
+    return out
+
+
+def _one_for_each(returned: Any, names: list[str]) -> Sequence[Any]:
+    if returned is None:
+        raise TypeError("grad returned None. Is a `return` missing?")
+    if len(names) == 1 and not (isinstance(returned, tuple) and len(returned) == 1):
+        return [returned]
+    claims = list(returned) if np.iterable(returned) else []
+    if len(claims) != len(names):
+        raise ValueError(
+            f"grad must return a tuple of {len(names)} gradients, one each for {', '.join(names)}."
+        )
+    return claims
+
+
+def _names(f: Function, inputs: Sequence[Any]) -> list[str]:
+    """Each input's label, else the name of f's parameter, else its number."""
+    code = f.__code__ if inspect.isfunction(f) else None
+    own = code.co_varnames[: code.co_argcount] if code else ()
+    return [
+        (x.label if isinstance(x, Value) else "") or (own[i] if i < len(own) else f"input {i + 1}")
+        for i, x in enumerate(inputs)
+    ]

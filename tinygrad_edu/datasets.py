@@ -1,0 +1,64 @@
+"""Small data sets, each as `(X, y)`: one sample in each row of X, and labels that count from 0.
+
+One seed always gives the same sample. For another sample pass another seed, or None.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu.ops.arrays import Array, whole_number
+
+
+def _noise(noise: float, shape: Any, seed: Any) -> Array:
+    if not 0 <= noise < np.inf:
+        raise ValueError(f"noise is a standard deviation and must be 0 or more, not {noise!r}.")
+    return np.asarray(np.random.default_rng(seed).normal(0, noise, shape))
+
+
+def _classes(count: int, points_per_class: int) -> tuple[Array, Array]:
+    """Each point's label, and its position from 0 to 1 within its class."""
+    n = whole_number("points_per_class", points_per_class)
+    return np.repeat(np.arange(count), n), np.tile(np.linspace(0, 1, n), count)
+
+
+def spiral(points_per_class: int = 201, noise: float = 0.3, seed: Any = 0) -> tuple[Array, Array]:
+    """Three spiral arms, in order of class. The noise is added to the angle."""
+    y, t = _classes(3, points_per_class)
+    angle = 2 * np.pi * (2 * t + y + 1) / 3 + _noise(noise, len(y), seed)
+    return np.column_stack([(0.9 * t + 0.1) * np.sin(angle), (0.8 * t + 0.2) * np.cos(angle)]), y
+
+
+def moons(points_per_class: int = 100, noise: float = 0.1, seed: Any = 0) -> tuple[Array, Array]:
+    """Two half circles that hook into each other, in order of class."""
+    y, t = _classes(2, points_per_class)
+    arc = np.column_stack([np.cos(np.pi * t), np.sin(np.pi * t)])
+    X = np.where(y[:, None] == 0, arc, [1, 0.5] - arc)
+    return X + _noise(noise, X.shape, seed), y
+
+
+def xor(points_per_class: int = 2, noise: float = 0.0, seed: Any = 0) -> tuple[Array, Array]:
+    """The truth table of exclusive or. With more points and noise, a cloud at each corner."""
+    row = np.arange(2 * whole_number("points_per_class", points_per_class))
+    first, second = row // 2 % 2, row % 2
+    return np.column_stack([first, second]) + _noise(noise, (len(row), 2), seed), first ^ second
+
+
+def train_test_split(
+    X: Any, y: Any, test_size: float = 0.2, seed: Any = 0
+) -> tuple[Array, Array, Array, Array]:
+    """Shuffle the rows and hold out the share `test_size` of them.
+
+    Returns `X_train, X_test, y_train, y_test`, in scikit-learn's order.
+    """
+    X, y = np.asarray(X), np.asarray(y)
+    if len(X) != len(y):
+        raise ValueError(f"X has {len(X)} rows but y has {len(y)}. Give one target for each row.")
+    held_out = round(test_size * len(X))
+    if not 0 < held_out < len(X):
+        raise ValueError(
+            f"test_size={test_size} of {len(X)} rows leaves one part empty. "
+            "It is a share between 0 and 1, such as 0.2."
+        )
+    test, train = np.split(np.random.default_rng(seed).permutation(len(X)), [held_out])
+    return X[train], X[test], y[train], y[test]

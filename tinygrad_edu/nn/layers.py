@@ -1,0 +1,140 @@
+"""Layers on tensors: z = W a + b, then a = σ(z)."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu.engine import Value
+from tinygrad_edu.nn.activations import Activation, ActivationLike, for_each_layer
+from tinygrad_edu.nn.module import Module
+from tinygrad_edu.ops.arrays import whole_number
+from tinygrad_edu.ops.linalg import linear
+from tinygrad_edu.ops.shapes import operand
+
+
+class Linear(Module):
+    """z = W x + b, for one sample or for a batch of rows.
+
+    `.weight` has shape (n_out, n_in) and starts normal, with the spread gain / sqrt(n_in).
+    `.bias` starts at zero. `seed` is a number, a NumPy generator, or None for fresh weights.
+    """
+
+    def __init__(
+        self, n_in: int, n_out: int, *, gain: float = 1.0, dtype: Any = np.float64, seed: Any = None
+    ) -> None:
+        shape = whole_number("A layer's width", n_out), whole_number("A layer's width", n_in)
+        if np.dtype(dtype) not in (np.float32, np.float64):
+            raise TypeError(f"dtype must be np.float64 or np.float32, not {np.dtype(dtype)}.")
+        weight = np.random.default_rng(seed).normal(0, gain / math.sqrt(n_in), shape)
+        self.weight = Value(weight.astype(dtype), label="W")
+        self.bias = Value(np.zeros(n_out, dtype), label="b")
+        self.number: int | None = None  # Its place in a Sequential, counted from 1.
+
+    def forward(self, x: Any) -> Value:
+        weight = self.weight
+        if not isinstance(x, Value):
+            x = operand(x)
+            if not isinstance(x, Value):
+                x = x.astype(weight.dtype, copy=False)
+        if x.shape[-1:] != weight.shape[1:]:
+            raise self._wrong_width(x.shape)
+        z: Value = linear(x, weight, self.bias)
+        z.label = f"z{self.number or ''}"
+        return z
+
+    def _wrong_width(self, shape: tuple[int, ...]) -> ValueError:
+        name = f"Layer {self.number}, {self!r}," if self.number else repr(self)
+        n_in = self.weight.shape[1]
+        if (self.number or 1) > 1:
+            cure = "Make its n_in equal to the n_out of the layer before."
+        elif n_in == 1 and len(shape) < 2:
+            cure = "For samples of one feature each, pass np.reshape(x, (-1, 1))."
+        else:
+            cure = "Pass one sample in each row, or change the layer's n_in."
+        got = f"{shape[-1]} (shape {shape})" if shape else "a scalar"
+        return ValueError(f"{name} expects {n_in} input(s) for each sample but got {got}. {cure}")
+
+    def __repr__(self) -> str:
+        return f"Linear({self.weight.shape[1]}, {self.weight.shape[0]})"
+
+
+class Sequential(Module):
+    """Layers applied in turn. Each is a Module, a function or the name of an activation.
+
+    It numbers its Linear layers, so that their Values are labelled W1, b1, z1, a1 and so on.
+    """
+
+    def __init__(self, *layers: Any) -> None:
+        if len(layers) == 1 and isinstance(layers[0], list | tuple):
+            layers = tuple(layers[0])
+        self.layers: list[Callable[[Any], Any]] = [
+            layer if isinstance(layer, Module) else Activation(layer) for layer in layers
+        ]
+        linears = [layer for layer in self.layers if isinstance(layer, Linear)]
+        for number, layer in enumerate(linears, 1):
+            if layer.number is None:
+                layer.number = number
+                for parameter in layer.weight, layer.bias:
+                    if parameter.label in ("W", "b"):
+                        parameter.label += str(number)
+
+    def outputs(self, x: Any) -> list[Any]:
+        """Each layer's output. After a backward pass, a Linear layer's has δ as its `.grad`."""
+        outputs, number = [], None
+        for layer in self.layers:
+            x = layer(x)
+            if number and isinstance(layer, Activation) and isinstance(x, Value) and not x.label:
+                x.label = f"a{number}"
+            number = layer.number if isinstance(layer, Linear) else None
+            outputs.append(x)
+        return outputs
+
+    def forward(self, x: Any) -> Any:
+        return self.outputs(x)[-1] if self.layers else x
+
+    def __getitem__(self, position: int | slice) -> Any:
+        layers = self.layers[position]
+        return Sequential(layers) if isinstance(position, slice) else layers
+
+    def __len__(self) -> int:
+        return len(self.layers)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.layers)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, self.layers))})"
+
+
+class MLP(Sequential):
+    """A multilayer perceptron. `sizes` lists the inputs, then the width of each layer.
+
+    `activation` is a name, a function, or a list with one for each hidden layer. `output` is the
+    last layer's activation, and None gives logits. One seed always gives the same weights.
+
+    >>> MLP([2, 16, 3])
+    MLP(Linear(2, 16), Activation('tanh'), Linear(16, 3))
+    """
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        activation: ActivationLike | Sequence[ActivationLike] = "tanh",
+        output: ActivationLike = None,
+        dtype: Any = np.float64,
+        seed: Any = 0,
+    ) -> None:
+        if np.ndim(sizes) != 1 or len(sizes) < 2:
+            raise ValueError(
+                f"sizes must list the inputs and then each layer's width, as in MLP([2, 16, 3]), "
+                f"not {sizes!r}. For micrograd's MLP(2, [16, 3]), use nn.scalar.MLP."
+            )
+        rng = np.random.default_rng(seed)
+        activations = map(Activation, for_each_layer(activation, output, len(sizes) - 1))
+        layers: list[Module] = []
+        for (n_in, n_out), after in zip(itertools.pairwise(sizes), activations, strict=True):
+            layers += [Linear(n_in, n_out, gain=after.gain, dtype=dtype, seed=rng), after]
+        super().__init__(*(layers[:-1] if output is None else layers))

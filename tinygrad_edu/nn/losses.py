@@ -1,0 +1,106 @@
+"""Loss functions. Each takes `(prediction, target, reduction)`, and none of them broadcasts.
+
+`reduction` is "mean" or "sum" over the samples, or "none" to keep them apart.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu.engine import Value
+from tinygrad_edu.nn.tables import numbers
+from tinygrad_edu.ops import losses, reductions
+from tinygrad_edu.ops.arrays import Array, float_array
+from tinygrad_edu.ops.op import Data
+from tinygrad_edu.ops.shapes import operand
+
+
+def mse_loss(prediction: Data, target: Data, reduction: str = "mean") -> Any:
+    """The mean of all squared errors."""
+    prediction, target = _same_shape(prediction, target)
+    return _reduce((prediction - target) ** 2, reduction)
+
+
+def half_squared_error(prediction: Data, target: Data, reduction: str = "mean") -> Any:
+    """½‖a - y‖² for each sample, the loss of the δ equations. The last axis holds the outputs."""
+    prediction, target = _same_shape(prediction, target)
+    if prediction.ndim == 0:
+        prediction, target = prediction[None], target[None]
+    return _reduce(losses.half_squared_error(prediction, target), reduction)
+
+
+def cross_entropy(prediction: Data, target: Data, reduction: str = "mean") -> Any:
+    """-log softmax(logits)[label]. The last axis holds the classes, and labels count from 0."""
+    logits = _floats(prediction)
+    return _reduce(losses.cross_entropy(logits, class_labels(target, logits.shape)), reduction)
+
+
+def binary_cross_entropy_with_logits(
+    prediction: Data, target: Data, reduction: str = "mean"
+) -> Any:
+    """-y log σ(z) - (1 - y) log(1 - σ(z)), for logits z and targets y from 0 to 1."""
+    logits, target = _same_shape(prediction, target)
+    valid = (target >= 0) & (target <= 1)
+    if not np.all(valid):
+        raise ValueError(
+            f"Targets must lie from 0 to 1, but one is {numbers(target)[~np.array(valid)][0]:g}. "
+            "For labels of -1 and +1, pass (y + 1) / 2."
+        )
+    return _reduce(losses.binary_cross_entropy(logits, target), reduction)
+
+
+def class_labels(target: Data, shape: tuple[int, ...]) -> Array:
+    """`target` as integers, checked against scores of the given shape."""
+    labels = numbers(target)
+    if not shape or labels.shape != shape[:-1]:
+        cure = "For one-hot rows, pass y.argmax(axis=-1)." if labels.shape == shape else ""
+        raise ValueError(
+            f"The prediction has shape {shape} and the labels have shape {labels.shape}. Give one "
+            f"label for each row of class scores, so shape {shape[:-1]}. {cure}".rstrip()
+        )
+    classes = shape[-1]
+    if classes == 1:
+        raise ValueError(
+            f"The prediction has shape {shape}: with one class, the loss is always 0. Give the "
+            "model one output for each class, or use binary_cross_entropy_with_logits."
+        )
+    valid = (labels >= 0) & (labels < classes)
+    if labels.dtype.kind == "f":
+        valid &= labels == np.floor(labels)
+    if np.count_nonzero(valid) < labels.size:
+        bad = labels[~valid][0]
+        cure = " If your labels start at 1, subtract 1." if bad == classes else ""
+        raise ValueError(
+            f"Class label {bad} is not possible: with {classes} outputs, a label is a whole "
+            f"number from 0 to {classes - 1}.{cure}"
+        )
+    return labels.astype(np.intp, copy=False)
+
+
+def _floats(x: Data) -> Data:
+    x = operand(x)
+    return x if x.dtype.kind == "f" else float_array(x)
+
+
+def _same_shape(prediction: Data, target: Data) -> tuple[Data, Data]:
+    prediction, target = _floats(prediction), operand(target)
+    if prediction.shape != target.shape:
+        if prediction.size == target.size:
+            cure = f"Reshape the target to {prediction.shape}."
+        else:
+            cure = "Give one target for each output. For class labels, use cross_entropy."
+        raise ValueError(
+            f"The prediction has shape {prediction.shape} and the target has shape "
+            f"{target.shape}, but they must be equal. {cure}"
+        )
+    return prediction, target if isinstance(target, Value) else target.astype(prediction.dtype)
+
+
+def _reduce(each: Data, reduction: str) -> Any:
+    if reduction not in ("mean", "sum", "none"):
+        raise ValueError(f'reduction must be "mean", "sum" or "none", not {reduction!r}.')
+    if reduction != "none" and each.ndim:
+        each = reductions.mean(each) if reduction == "mean" else reductions.sum(each)
+    if isinstance(each, Value):
+        each.label = "loss"
+    return each

@@ -1,0 +1,122 @@
+"""Networks with one scalar Value for each weight, in micrograd's manner.
+
+Every product and every sum is a node of its own, which is slow but hides nothing. The weights come
+from Python's `random` module unless a seed is given.
+"""
+
+import itertools
+import random
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu.engine import Value
+from tinygrad_edu.nn.activations import Activation, ActivationLike, for_each_layer
+from tinygrad_edu.nn.module import Module
+from tinygrad_edu.ops.arrays import whole_number
+
+__all__ = ["MLP", "Layer", "Module", "Neuron"]
+
+
+def _generator(seed: Any) -> Any:
+    return random if seed is None else random.Random(seed) if isinstance(seed, int) else seed
+
+
+def _as_list(x: Any) -> list[Any]:
+    """One sample as a list. A bare Value counts too: a layer of one neuron returns that."""
+    if isinstance(x, np.ndarray):
+        x = x.tolist()  # Python's numbers are the quickest to compute with.
+    return list(x) if np.iterable(x) else [x]
+
+
+class Neuron(Module):
+    """σ(w·x + b), with weights `.w` from U(-1, 1) and bias `.b`. `nonlin=False` leaves σ out."""
+
+    def __init__(
+        self,
+        n_in: int,
+        nonlin: bool = True,
+        *,
+        activation: ActivationLike = "relu",
+        seed: Any = None,
+    ) -> None:
+        rng = _generator(seed)
+        self.w = [Value(rng.uniform(-1, 1)) for _ in range(whole_number("n_in", n_in))]
+        self.b = Value(0.0)
+        self.activation = Activation(activation if nonlin else None)
+
+    def forward(self, x: Sequence[Any]) -> Any:
+        if len(x) != len(self.w):  # zip would silently drop the rest.
+            raise ValueError(
+                f"{self!r} expects {len(self.w)} input(s) but got {len(x)}. "
+                "Pass one number for each weight."
+            )
+        z = self.b
+        for weight, number in zip(self.w, x, strict=False):
+            z = z + weight * number
+        return self.activation.forward(z)
+
+    def parameters(self) -> list[Value]:
+        return [*self.w, self.b, *self.activation.parameters()]
+
+    def __repr__(self) -> str:
+        return f"Neuron({len(self.w)}, activation={self.activation.function!r})"
+
+
+class Layer(Module):
+    """`n_out` Neurons that read the same inputs. It returns a list, or a bare Value for one."""
+
+    def __init__(self, n_in: int, n_out: int, *, seed: Any = None, **neuron_options: Any) -> None:
+        rng, n_out = _generator(seed), whole_number("n_out", n_out)
+        self.neurons = [Neuron(n_in, seed=rng, **neuron_options) for _ in range(n_out)]
+
+    def forward(self, x: Any) -> Any:
+        x = _as_list(x)
+        n_in = len(self.neurons[0].w)
+        if len(x) != n_in:
+            raise ValueError(
+                f"{self!r} expects {n_in} input(s) but got {len(x)}. Pass one sample, as a list."
+            )
+        outputs = [neuron.forward(x) for neuron in self.neurons]
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def __repr__(self) -> str:
+        return f"Layer({len(self.neurons[0].w)}, {len(self.neurons)})"
+
+
+class MLP(Module):
+    """Layers of the given `widths`. The options are those of `nn.MLP`, but ReLU is the default.
+
+    It takes one sample. Given a 2-D array, it returns a list with the outputs for each row.
+
+    >>> model = MLP(2, [4, 1], seed=0)
+    >>> len(model.parameters()), type(model([1.0, -2.0])).__name__
+    (17, 'Value')
+    """
+
+    def __init__(
+        self,
+        n_in: int,
+        widths: Sequence[int],
+        activation: ActivationLike | Sequence[ActivationLike] = "relu",
+        output: ActivationLike = None,
+        seed: Any = None,
+    ) -> None:
+        if np.ndim(widths) != 1 or len(widths) == 0:
+            raise ValueError(f"widths must be a list, as in MLP(2, [16, 1]), not {widths!r}.")
+        rng, activations = _generator(seed), for_each_layer(activation, output, len(widths))
+        self.layers = [
+            Layer(*sizes, activation=after, seed=rng)
+            for sizes, after in zip(itertools.pairwise([n_in, *widths]), activations, strict=True)
+        ]
+
+    def forward(self, x: Any) -> Any:
+        if getattr(x, "ndim", 1) == 2:
+            return [self.forward(row) for row in x]
+        for layer in self.layers:
+            x = layer.forward(x)
+        return x
+
+    def __repr__(self) -> str:
+        return f"MLP({', '.join(map(repr, self.layers))})"

@@ -1,0 +1,100 @@
+"""The stateful wrapper that applies an update rule to parameters."""
+
+import math
+import numbers
+from collections.abc import Iterable
+
+from tinygrad_edu.engine import Value
+from tinygrad_edu.engine.node import seal
+from tinygrad_edu.ops.op import Data
+from tinygrad_edu.optim import updates
+from tinygrad_edu.optim.updates import State
+
+
+def _checked(name: str, number: float, below: float = math.inf) -> float:
+    """A setting as a Python float, beside which float32 weights stay float32."""
+    if not isinstance(number, numbers.Real) or not 0 <= number < below:
+        limit = f" and below {below}" if below < math.inf else ""
+        raise ValueError(f"{name} must be a finite number, at least 0{limit}, not {number!r}.")
+    return float(number)
+
+
+class Optimizer:
+    """Holds the parameters and their state. A subclass supplies `update`."""
+
+    def __init__(self, parameters: Iterable[Value], lr: float) -> None:
+        given = [parameters] if isinstance(parameters, Value) else parameters
+        given = list(given) if isinstance(given, Iterable) else [given]
+        if not given:
+            raise ValueError("There are no parameters to optimize. Pass model.parameters().")
+        for parameter in given:
+            if not isinstance(parameter, Value):
+                raise TypeError(
+                    f"An optimizer updates Values, not {type(parameter).__name__}. "
+                    "Pass model.parameters(), or a list of Values."
+                )
+            if parameter.op is not None:
+                raise ValueError(
+                    f"{parameter._name()} is not a leaf, so it cannot be updated. Do the "
+                    "arithmetic before making the Value: Value(0.1 * w), not 0.1 * Value(w)."
+                )
+        self.parameters = list(dict.fromkeys(given))  # A shared weight takes one step, not two.
+        self.states: list[State] = [()] * len(self.parameters)
+        self.lr = lr
+
+    @property
+    def lr(self) -> float:
+        """The learning rate η. It can be changed between steps."""
+        return self._lr
+
+    @lr.setter
+    def lr(self, lr: float) -> None:
+        self._lr = _checked("lr", lr)
+
+    def update(self, w: Data, grad: Data, state: State) -> tuple[Data, State]:
+        """The new weights and state of one parameter. The state is () at first."""
+        raise NotImplementedError(f"{type(self).__name__} needs an update(w, grad, state) method.")
+
+    def step(self) -> None:
+        """Update each parameter that has received a gradient since `zero_grad`."""
+        for i, parameter in enumerate(self.parameters):
+            grad = parameter._current_grad()
+            if grad is not None and parameter._requires_grad:
+                new, self.states[i] = self.update(parameter._current_data(), grad, self.states[i])
+                parameter._replace_data(seal(new))
+
+    def zero_grad(self) -> None:
+        """Reset every parameter's gradient. Do this before each backward pass."""
+        for parameter in self.parameters:
+            parameter.zero_grad()
+
+
+class SGD(Optimizer):
+    """Gradient descent: w ← w - lr · grad. Momentum works as it does in PyTorch."""
+
+    def __init__(self, parameters: Iterable[Value], lr: float = 0.01, momentum: float = 0) -> None:
+        super().__init__(parameters, lr)
+        self.momentum = _checked("momentum", momentum, below=1)
+
+    def update(self, w: Data, grad: Data, state: State) -> tuple[Data, State]:
+        if self.momentum:
+            return updates.with_momentum(w, grad, state, self._lr, float(self.momentum))
+        return updates.descend(w, grad, state, self._lr)
+
+
+class Adam(Optimizer):
+    """Adam (Kingma and Ba), with PyTorch's defaults: each weight moves by about `lr` a step."""
+
+    def __init__(
+        self,
+        parameters: Iterable[Value],
+        lr: float = 0.001,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+    ) -> None:
+        super().__init__(parameters, lr)
+        self.betas = _checked("betas[0]", betas[0], 1), _checked("betas[1]", betas[1], 1)
+        self.eps = _checked("eps", eps)
+
+    def update(self, w: Data, grad: Data, state: State) -> tuple[Data, State]:
+        return updates.adam(w, grad, state, self._lr, *self.betas, self.eps)

@@ -1,0 +1,34 @@
+"""Update rules: pure functions from weights, gradient and state to new weights and state."""
+
+from typing import TypeAlias
+
+from tinygrad_edu.ops.elementwise import sqrt
+from tinygrad_edu.ops.op import Data
+
+# What a rule remembers about one parameter. It is empty before the first step.
+State: TypeAlias = tuple[Data, ...]
+
+
+def descend(w: Data, grad: Data, state: State, lr: float) -> tuple[Data, State]:
+    """A step against the gradient."""
+    return w - lr * grad, state
+
+
+def with_momentum(w: Data, grad: Data, state: State, lr: float, beta: float) -> tuple[Data, State]:
+    """A step against a decaying sum of all gradients so far."""
+    (velocity,) = state or (0,)
+    velocity = beta * velocity + grad
+    return w - lr * velocity, (velocity,)
+
+
+def adam(
+    w: Data, grad: Data, state: State, lr: float, beta1: float, beta2: float, eps: float
+) -> tuple[Data, State]:
+    """A step against the gradient's running mean, in units of its running size."""
+    mean, square, steps = state or (0, 0, 0)
+    mean = beta1 * mean + (1 - beta1) * grad
+    square = beta2 * square + (1 - beta2) * (grad * grad)
+    steps = steps + 1
+    # Both averages start at 0, and dividing by 1 - beta**steps makes up for that.
+    size = sqrt(square / (1 - beta2**steps)) + eps
+    return w - lr / (1 - beta1**steps) * mean / size, (mean, square, steps)

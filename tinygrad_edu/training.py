@@ -1,0 +1,152 @@
+"""The training loop: zero_grad, forward, backward, step, and again."""
+
+import math
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu import nn, optim
+from tinygrad_edu.engine import Value, no_grad
+from tinygrad_edu.nn.tables import samples, validation_samples
+from tinygrad_edu.ops.arrays import Array, whole_number
+from tinygrad_edu.ops.shapes import reshape
+
+
+@dataclass(repr=False)
+class History:
+    """What `fit` measured, with one entry for each finished epoch.
+
+    `loss` is the mean over the epoch's batches, each taken before its step. The validation figures
+    are taken after the epoch, and the accuracy only under the two cross-entropy losses.
+    """
+
+    loss: list[float] = field(default_factory=list)
+    validation_loss: list[float] = field(default_factory=list)
+    validation_accuracy: list[float] = field(default_factory=list)
+    interrupted: bool = False
+
+    def latest(self) -> str:
+        """The last epoch's figures as text."""
+        series = {name: values for name, values in vars(self).items() if isinstance(values, list)}
+        return ", ".join(f"{name}={values[-1]:.4g}" for name, values in series.items() if values)
+
+    def __repr__(self) -> str:
+        return f"History({len(self.loss)} epochs{', ' * bool(self.loss)}{self.latest()})"
+
+
+def fit(
+    model: nn.Module,
+    X: Any,
+    y: Any,
+    loss: Callable[[Any, Any], Value] = nn.cross_entropy,
+    optimizer: optim.Optimizer | None = None,
+    epochs: int = 500,
+    batch_size: int | None = None,
+    validation: tuple[Any, Any] | None = None,
+    seed: Any = 0,
+    progress: bool = True,
+    compile: bool = False,
+) -> History:
+    """Train `model` on the rows of X and their targets y: lists, arrays or pandas tables.
+
+    `batch_size=None` takes one step on all rows in each epoch. With a size, the rows are shuffled
+    by `seed`, and size 1 is the per-sample rule. `validation` is a pair (X, y) that is measured but
+    never trained on. The default optimizer is Adam with lr=0.01.
+
+    Ctrl-C ends the training early: the model keeps its progress and the history is returned.
+    """
+    from tqdm import tqdm
+
+    if compile:
+        raise NotImplementedError("This version has no compiler. Leave out compile=True.")
+    whole_number("epochs", epochs, least=0)
+    if batch_size is not None:
+        whole_number("batch_size", batch_size)
+    optimizer = _optimizer_for(model, optimizer)
+    held_out = None if validation is None else validation_samples(validation, X)
+    X, y = samples(X, y)
+    rng, history = np.random.default_rng(seed), History()
+
+    bar = tqdm(range(epochs), unit="epoch", disable=not progress)
+    try:
+        for epoch in bar:
+            total = 0.0
+            for inputs, targets in _batches(X, y, batch_size, rng):
+                optimizer.zero_grad()
+                batch_loss = loss(model(inputs), targets)
+                total += _finite(batch_loss, epoch) * len(inputs)
+                batch_loss.backward()
+                optimizer.step()
+            if held_out:
+                _validate(model, loss, *held_out, history)
+            history.loss.append(total / len(X))
+            if progress:
+                bar.set_postfix_str(history.latest(), refresh=False)
+    except KeyboardInterrupt:
+        history.interrupted = True
+        del history.validation_loss[len(history.loss) :]
+        del history.validation_accuracy[len(history.loss) :]
+    finally:
+        bar.close()
+        # The last gradients belong to the old weights, and the next backward() must start afresh.
+        optimizer.zero_grad()
+        model.zero_grad()
+    if history.interrupted:
+        print(f"Interrupted after {len(history.loss)} of {epochs} epochs.", file=sys.stderr)
+    return history
+
+
+def _batches(X: Array, y: Array, size: int | None, rng: Any) -> Iterator[tuple[Array, Array]]:
+    if size is None:
+        yield X, y
+        return
+    order = rng.permutation(len(X))
+    for start in range(0, len(X), size):
+        rows = order[start : start + size]
+        yield X[rows], y[rows]
+
+
+def _finite(loss: Value, epoch: int) -> float:
+    if not isinstance(loss, Value):
+        raise TypeError(
+            f"The loss must be a Value, not {type(loss).__name__}. Compute it from the model's "
+            "output, not from its .data or .item()."
+        )
+    number = loss.item()
+    if not math.isfinite(number):
+        raise FloatingPointError(
+            f"The loss became {number} in epoch {epoch + 1}. Try a smaller learning rate, or scale "
+            "the data to about -1 to 1."
+        )
+    return number
+
+
+def _validate(model: nn.Module, loss: Any, X: Array, y: Array, history: History) -> None:
+    with no_grad():
+        prediction = model(X)
+        history.validation_loss.append(loss(prediction, y).item())
+    if loss is nn.cross_entropy:
+        history.validation_accuracy.append(nn.accuracy(prediction, y))
+    elif loss is nn.binary_cross_entropy_with_logits:
+        logits = reshape(prediction, -1)
+        history.validation_accuracy.append(nn.accuracy(logits, y.ravel() > 0.5, threshold=0))
+
+
+def _optimizer_for(model: nn.Module, optimizer: optim.Optimizer | None) -> optim.Optimizer:
+    if not isinstance(model, nn.Module):
+        raise TypeError(f"fit trains an nn.Module, such as nn.MLP([2, 16, 3]), not {model!r}.")
+    if optimizer is None:
+        return optim.Adam(model.parameters(), lr=0.01)
+    if not isinstance(optimizer, optim.Optimizer):
+        raise TypeError(
+            f"optimizer must be like optim.Adam(model.parameters()), not {optimizer!r}."
+        )
+    if set(model.parameters()).isdisjoint(optimizer.parameters):
+        raise ValueError(
+            "The optimizer holds none of this model's parameters, so nothing would be trained. "
+            "After making a new model, make a new optimizer from model.parameters()."
+        )
+    return optimizer

@@ -1,0 +1,5 @@
+"""Pictures of graphs."""
+
+from tinygrad_edu.viz.boxes import draw
+
+__all__ = ["draw"]
