@@ -1,7 +1,8 @@
 """tinygrad_edu: the autograd engine to learn backpropagation with."""
 
-from tinygrad_edu import check, datasets, nn, optim, plots
-from tinygrad_edu.check import gradcheck
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from tinygrad_edu.engine import Value, grad, hessian, jacobian, no_grad, value_and_grad
 from tinygrad_edu.ops.contractions import einsum
 from tinygrad_edu.ops.elementwise import cos, exp, log, sigmoid, sin, softplus, sqrt, tanh
@@ -10,8 +11,6 @@ from tinygrad_edu.ops.piecewise import clip, leaky_relu, maximum, minimum, relu,
 from tinygrad_edu.ops.probabilities import log_softmax, logsumexp, softmax
 from tinygrad_edu.ops.reductions import max, mean, min, prod, std, sum, var
 from tinygrad_edu.ops.shapes import concatenate, reshape, squeeze, stack, transpose
-from tinygrad_edu.training import History, fit
-from tinygrad_edu.viz import draw
 
 __version__ = "0.1.0"
 
@@ -64,3 +63,24 @@ __all__ = [
     "var",
     "where",
 ]
+
+# Everything above the engine is loaded on first use, which keeps `import tinygrad_edu` quick.
+_MODULES = ("check", "datasets", "nn", "optim", "plots")
+_HOMES = {"gradcheck": "check", "History": "training", "fit": "training", "draw": "viz"}
+
+if TYPE_CHECKING:
+    from tinygrad_edu import check, datasets, nn, optim, plots
+    from tinygrad_edu.check import gradcheck
+    from tinygrad_edu.training import History, fit
+    from tinygrad_edu.viz import draw
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name in _MODULES:
+            return importlib.import_module(f"{__name__}.{name}")
+        if name in _HOMES:
+            return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -34,9 +34,9 @@ def main(argv: list[str] | None = None) -> int:
             f"cannot make the folder {options.out}: {error.strerror}. Choose another --out."
         )
 
-    X, y = datasets.spiral(seed=options.seed)
+    X, y = datasets.spiral(points_per_class=500, seed=options.seed)
     model = nn.MLP(SIZES, activation="tanh", seed=options.seed)
-    print(f"Training a {'-'.join(map(str, SIZES))} tanh network on {len(X)} spiral points.")
+    print(f"Training a {'-'.join(map(str, SIZES))} tanh network on {len(X):,} spiral points.")
     optimizer = optim.Adam(model.parameters(), lr=0.01)
     history = tg.fit(
         model, X, y, nn.cross_entropy, optimizer, options.epochs, progress=sys.stderr.isatty()
@@ -47,10 +47,7 @@ def main(argv: list[str] | None = None) -> int:
         accuracy = nn.accuracy(model(X_new), y_new)
     print(f"  Held-out accuracy: {accuracy:.2%} on {len(X_new):,} fresh points")
 
-    loss = nn.cross_entropy(
-        model(tg.Value(X, label="x", requires_grad=False)),
-        tg.Value(y, label="y", requires_grad=False),
-    )
+    loss = nn.cross_entropy(model(tg.Value(X, label="x", requires_grad=False)), y)
     loss.backward()
     gradients = _three_gradients(model, X, y)
     print(f"\nThe gradient by all {len(gradients['autograd'])} parameters, computed in three ways.")

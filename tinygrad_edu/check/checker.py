@@ -41,7 +41,7 @@ def gradcheck(
     out = _checked_output(evaluate, point)
 
     # A tensor output becomes one number. Random weights keep errors from cancelling in the sum.
-    weights: Array = np.ones(out.shape)
+    weights: Any = np.ones(out.shape)
     notes = []
     if out.size != 1 and grad:
         notes.append(f"f returns shape {out.shape}, so the gradient of its sum was checked.")

@@ -1,80 +1,83 @@
 """Backpropagation: the chain rule, applied to one node at a time from the output back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
-
-import numpy as np
 
 from tinygrad_edu.engine import branches
 from tinygrad_edu.engine.contributions import add_picked, fit_to
 from tinygrad_edu.engine.node import Node, seal
 from tinygrad_edu.ops.indexing import gather
 from tinygrad_edu.ops.op import Data
-
-ZERO = np.float64(0)
+from tinygrad_edu.ops.piecewise import select
 
 
 def backprop(
-    order: list[Node],
+    root: Node,
     seed: Data,
+    order: list[Node],
+    wanted: Container[Node] | None = None,
     operands: Callable[[Node], tuple[Data, tuple[Data, ...]]] | None = None,
 ) -> dict[Node, Data]:
-    """The gradient of each node in `order`, given the gradient `seed` of the first.
+    """The gradient of every node behind `root`, or at least of those `wanted`. Nothing is changed.
 
     The rules run on the numbers that the forward pass stored. `operands` can give them a node's
     output and inputs as Values instead. Then this pass is recorded, and can be differentiated too.
     """
-    grads: dict[Node, Data] = dict.fromkeys(order, ZERO)
-    grads[order[0]] = seed
-    selected = branches.selected_entries(order)
-    is_plain = operands is None and not selected
+    grads = {root: seed}
+    is_plain = operands is None
+    selected: dict[Node, Data] | None = None
     writable: set[Node] = set()
 
-    with np.errstate(all="ignore" if selected else None):
-        for node in order:
-            op: Any = node._op
-            if op is None:
-                continue
-            grad, out, inputs, params = grads[node], node._data, node._inputs, node._params
+    for node in order:
+        op: Any = node._op
+        grad, out, params = grads[node], node._data, node._params
 
-            # On scalars this is all there is to it: each parent adds upstream × local slope.
-            if params is None and is_plain:
-                if len(inputs) == 2:
-                    (a, b), (x, y), (rule_a, rule_b) = node._parents, inputs, op.rules
-                    if a in grads:
-                        grads[a] += rule_a(grad, out, x, y)
-                    if b in grads:
-                        grads[b] += rule_b(grad, out, x, y)
-                elif (a := node._parents[0]) in grads:
-                    grads[a] += op.rules[0](grad, out, inputs[0])
-                continue
+        # On scalars this is all there is to it: each parent adds up upstream × local slope.
+        if params is None and is_plain:
+            if len(node._parents) == 2:
+                a, b = node._parents
+                x, y = node._inputs
+                if a._requires_grad:
+                    share = op.rules[0](grad, out, x, y)
+                    grads[a] = grads[a] + share if a in grads else share
+                if b._requires_grad:
+                    share = op.rules[1](grad, out, x, y)
+                    grads[b] = grads[b] + share if b in grads else share
+            elif (a := node._parents[0])._requires_grad:
+                share = op.rules[0](grad, out, node._inputs[0])
+                grads[a] = grads[a] + share if a in grads else share
+            continue
 
-            # On tensors, the same, but a contribution may first need broadcasting undone.
-            if operands:
-                out, inputs = operands(node)
+        # On tensors it is the same, with care for `where`, for indexing and for broadcasting.
+        if op is select and selected is None:
+            selected, is_plain = branches.selected_entries(order), False
+        if operands:
+            out, inputs = operands(node)
+        else:
+            inputs = node._inputs
+            grad = seal(grad)  # Several nodes may share this array, so no rule may write to it.
+        for position, parent in enumerate(node._parents):
+            if not parent._requires_grad or (wanted is not None and parent not in wanted):
+                continue
+            if op is gather and not operands and parent.ndim:
+                add_picked(grads, writable, node)
+                continue
+            if selected and node in selected:
+                share = branches.shielded(node, position, grad, out, inputs, selected[node])
             else:
-                grad = seal(grad)  # Several parents may share it, so no rule may write to it.
-            for position, parent in enumerate(node._parents):
-                if parent not in grads:
-                    continue
-                if op is gather and not operands and parent.ndim:
-                    add_picked(grads, writable, node)
-                    continue
                 share = op.contribution(position, grad, out, inputs, params or {})
-                if node in selected:
-                    share = branches.shield(op, share, selected[node])
-                share = fit_to(parent, share, op)
-                grads[parent] = share if grads[parent] is ZERO else grads[parent] + share
+            share = fit_to(parent, share, op)
+            grads[parent] = grads[parent] + share if parent in grads else share
     return grads
 
 
 def store(grads: dict[Node, Data]) -> None:
-    """Write gradients to `.grad`. A leaf adds them up over passes; a result keeps the latest."""
-    # The sums come first: if one of them is refused, nothing has been written.
-    totals = [(node, node._grad_plus(grad)) for node, grad in grads.items() if node._op is None]
+    """Write gradients to `.grad`. A result keeps the latest, and a leaf adds them up."""
+    totals = []
     for node, grad in grads.items():
-        node._grad = grad
-        node._lent_grad = None
-    for leaf, total in totals:
-        leaf._grad = total
-        leaf._grad_taken_at = leaf._data
+        if node._op is None:
+            totals.append((node, node._grad_plus(grad)))
+        else:
+            node._grad, node._lent_grad = grad, None
+    for leaf, total in totals:  # Only now that no leaf has refused its sum.
+        leaf._grad, leaf._lent_grad, leaf._grad_taken_at = total, None, leaf._data

@@ -5,25 +5,21 @@ becomes NaN. Treating every 0 × NaN as 0 would hide real faults and break secon
 work out which entries reach the output through unselected branches alone, and silence only those.
 """
 
-from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
 from tinygrad_edu.engine.node import Node
 from tinygrad_edu.ops.arrays import Array
-from tinygrad_edu.ops.op import Data, Op
+from tinygrad_edu.ops.op import Data
 from tinygrad_edu.ops.piecewise import select
 from tinygrad_edu.ops.shapes import unbroadcast
-
-_op_of = attrgetter("_op")
 
 
 def selected_entries(order: list[Node]) -> dict[Node, Array]:
     """A mask of the entries that count, for each result in which some do not."""
-    if select not in map(_op_of, order):
-        return {}
     masks: dict[Node, Array] = {}
-    undecided = {node for node in order[1:] if node._op}  # Not yet known to count in full.
+    undecided = set(order[1:])  # Not yet known to count in full.
     for node in order:
         mask = masks.get(node)
         for position, parent in enumerate(node._parents):
@@ -38,8 +34,8 @@ def selected_entries(order: list[Node]) -> dict[Node, Array]:
 
 def _reach(node: Node, position: int, mask: Array | None) -> Data:
     """Which entries of one parent feed the entries of `node` that count."""
-    op = node._op
-    if op is None or (mask is None and op is not select):
+    op: Any = node._op
+    if mask is None and op is not select:
         return np.True_
     weights = np.ones(node.shape) if mask is None else mask.astype(float)
     if op.routing:  # Its own rule shows where the entries came from.
@@ -49,8 +45,13 @@ def _reach(node: Node, position: int, mask: Array | None) -> Data:
     return unbroadcast(weights, shape=node._parents[position].shape) != 0
 
 
-def shield(op: Op, share: Data, mask: Array) -> Data:
-    """A rule's result, with zeros in place of what came from unselected entries."""
+def shielded(
+    node: Node, position: int, grad: Data, out: Data, inputs: tuple[Data, ...], mask: Array
+) -> Data:
+    """One rule's result, with zeros in place of what came from unselected entries."""
+    op: Any = node._op
+    with np.errstate(all="ignore"):
+        share = op.contribution(position, grad, out, inputs, node._params or {})
     if op.elementwise:
         return select(mask, share, 0.0)
     return share if mask.any() else select(np.False_, share, 0.0)

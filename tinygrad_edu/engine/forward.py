@@ -5,14 +5,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from tinygrad_edu.engine.mode import mode
+from tinygrad_edu.engine.mode import is_recording
 from tinygrad_edu.engine.node import CONSTANT, Node, next_birth, seal
 from tinygrad_edu.ops.arrays import FLOAT32, FLOAT64, float_array, real_array
 from tinygrad_edu.ops.indexing import gather
 from tinygrad_edu.ops.op import Data, Op
 
 N = TypeVar("N", bound=Node)
-SCALARS = frozenset([np.float64, float, int])
+CHANGEABLE = (Node, np.ndarray, list)
+PRECISIONS = (FLOAT64, FLOAT32)
 _allocate = object.__new__
 
 
@@ -47,13 +48,14 @@ def record(cls: type[N], op: Op, args: tuple[Data, ...], params: dict[str, Any])
             inputs.append(arg._data if arg._lent_data is None else _read(arg, op))
             if arg._requires_grad and op.rules:
                 needs_grad = True
-                if not op.has_rule(position):
+                if position not in op.differentiable:
                     raise _no_rule(op, arg, position)
         else:
             parents.append(CONSTANT)
-            inputs.append(_constant(arg, op.has_rule(position), args))
-    if params:
-        params = {name: _setting(op, name, setting) for name, setting in params.items()}
+            inputs.append(_constant(arg, position in op.differentiable, args))
+    for name in params:
+        if isinstance(params[name], CHANGEABLE):
+            params[name] = _setting(op, name, params[name])
 
     try:
         out = op.forward(*inputs, **params)
@@ -63,37 +65,15 @@ def record(cls: type[N], op: Op, args: tuple[Data, ...], params: dict[str, Any])
     if not op.rules:
         return _plain(op, out)
     if type(out) is not np.float64:
-        is_usable = type(out) is np.ndarray and out.dtype in (FLOAT64, FLOAT32)
+        is_usable = type(out) is np.ndarray and out.dtype in PRECISIONS
         # A view of anything writable, such as a loan, could change behind the graph's back.
         if not is_usable or (out.base is not None and out.flags.writeable):
             out = float_array(out, f"The result of {op.name}")
         out = seal(out)
 
-    if needs_grad and mode.recording:
+    if needs_grad and is_recording():
         return result(cls, out, op, tuple(parents), tuple(inputs), params)
     return cls._constant(out)
-
-
-def record_pair(cls: type[N], op: Op, a: Data, b: Data) -> N:
-    """`record` for an operator, with a short cut for two scalars: they need no guarding."""
-    left, x = (a, a._data) if type(a) is cls else (CONSTANT, a)
-    right, y = (b, b._data) if type(b) is cls else (CONSTANT, b)
-    if (
-        type(x) in SCALARS
-        and type(y) in SCALARS
-        and (left._requires_grad or right._requires_grad)
-        and mode.recording
-    ):
-        return result(cls, op.forward(x, y), op, (left, right), (x, y), None)
-    return record(cls, op, (a, b), {})  # type: ignore[no-any-return]
-
-
-def record_single(cls: type[N], op: Op, a: N) -> N:
-    """`record` for a function of one Value, with the same short cut."""
-    x = a._data
-    if type(x) is np.float64 and a._requires_grad and mode.recording:
-        return result(cls, op.forward(x), op, (a,), (x,), None)
-    return record(cls, op, (a,), {})  # type: ignore[no-any-return]
 
 
 def _read(node: Node, op: Op) -> Data:
@@ -107,8 +87,7 @@ def _constant(arg: Any, is_number: bool, args: tuple[Data, ...]) -> Data:
     if type(arg) in (int, float):
         return arg
     array = real_array(arg, "A constant")
-    has_precision = array.dtype in (FLOAT64, FLOAT32) and not isinstance(arg, list | tuple)
-    if is_number and not has_precision:
+    if is_number and (array.dtype not in PRECISIONS or isinstance(arg, (list, tuple))):
         return seal(array.astype(next(a.dtype for a in args if isinstance(a, Node))))
     return seal(array.copy("K"))
 
@@ -118,7 +97,7 @@ def _setting(op: Op, name: str, setting: Any) -> Any:
         raise TypeError(
             f"{op.name} got a Value as {name}=, which has no rule. Pass it by position."
         )
-    return copy.deepcopy(setting) if isinstance(setting, np.ndarray | list) else setting
+    return copy.deepcopy(setting)
 
 
 def _plain(op: Op, out: Any) -> Any:

@@ -1,25 +1,21 @@
-"""Whether this thread records a graph."""
+"""Whether a graph is being recorded. Each thread has its own answer."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
-
-class _Mode(threading.local):
-    recording = True
-
-
-mode = _Mode()
+_recording = ContextVar("recording", default=True)
+is_recording = _recording.get
 
 
 @contextmanager
 def recording(enabled: bool) -> Iterator[None]:
     """Switch recording on or off for one block."""
-    before, mode.recording = mode.recording, enabled
+    before = _recording.set(enabled)
     try:
         yield
     finally:
-        mode.recording = before
+        _recording.reset(before)
 
 
 @contextmanager

@@ -99,7 +99,7 @@ class Node(Recorder):
     @grad.setter
     def grad(self, new: Any) -> None:
         if new is None or (type(new) in (int, float) and new == 0):
-            self._grad = self._lent_grad = None
+            self.zero_grad()
         else:
             self._grad = self._conform(new, "grad")
             self._lent_grad = new if new is self._lent_grad else None
@@ -107,7 +107,7 @@ class Node(Recorder):
 
     def zero_grad(self) -> None:
         """Reset the gradient to zero."""
-        self._grad = self._lent_grad = None
+        self._grad = self._lent_grad = self._grad_taken_at = None
 
     @property
     def requires_grad(self) -> bool:
@@ -168,12 +168,14 @@ class Node(Recorder):
         return np.zeros_like(self._data) if self._grad is None else self._grad
 
     def _replace_data(self, sealed: Data) -> None:
-        self._current_grad()  # Writes to .grad until now belong to the old data.
+        if self._lent_grad is not None:
+            self._current_grad()  # Writes to .grad until now belong to the old data.
         self._data, self._lent_data = sealed, None
 
     def _grad_plus(self, contribution: Data) -> Data:
         """A leaf's gradient after one more backward pass, unless zero_grad was forgotten."""
-        old, data = self._current_grad(), self._current_data()
+        data = self._data if self._lent_data is None else self._current_data()
+        old = self._grad if self._lent_grad is None else self._current_grad()
         if old is None:
             return contribution
         if self._grad_taken_at is not data and old.any():

@@ -8,7 +8,7 @@ import numpy as np
 from tinygrad_edu.engine.backward import backprop
 from tinygrad_edu.engine.forward import result
 from tinygrad_edu.engine.graph import backward_order
-from tinygrad_edu.engine.mode import mode, recording
+from tinygrad_edu.engine.mode import is_recording, recording
 from tinygrad_edu.engine.node import Node
 from tinygrad_edu.engine.value import Value
 from tinygrad_edu.ops.arrays import float_array
@@ -42,20 +42,21 @@ class Trace:
         start = min(variable._birth for variable in self.variables)
         nodes = backward_order(self.out, born_since=start)
         edge = [self.out, *(parent for node in nodes for parent in node._parents)]
-        self.nested = mode.recording and any(n._requires_grad and n._birth < start for n in edge)
+        self.nested = is_recording() and any(n._requires_grad and n._birth < start for n in edge)
         self.gives_values = self.nested or any(isinstance(args[i], Value) for i in positions)
 
-        affected: set[Node] = set(self.variables)
+        self.affected: set[Node] = set(self.variables)
+        self.order: list[Node] = []
         for node in reversed(nodes):
-            if not affected.isdisjoint(node._parents):
-                affected.add(node)
-        self.order = [node for node in nodes if node in affected]
+            if not self.affected.isdisjoint(node._parents):
+                self.affected.add(node)
+                self.order.append(node)
+        self.order.reverse()
 
     def gradients(self, seed: Data) -> list[Data]:
         """For each variable, the gradient of sum(seed * out)."""
-        grads = (
-            backprop(self.order, seed, _as_values if self.nested else None) if self.order else {}
-        )
+        operands = _as_values if self.nested else None
+        grads = backprop(self.out, seed, self.order, self.affected, operands)
         return [grads[v] if v in grads else np.zeros(v.shape, v.dtype) for v in self.variables]
 
     def export(self, data: Data) -> Any:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy import float64
 
 from tinygrad_edu.engine.backward import backprop, store
-from tinygrad_edu.engine.forward import record, record_pair, record_single
+from tinygrad_edu.engine.forward import record, result
 from tinygrad_edu.engine.graph import backward_order
-from tinygrad_edu.engine.mode import mode
+from tinygrad_edu.engine.mode import is_recording
 from tinygrad_edu.engine.node import CONSTANT, Node
 from tinygrad_edu.ops import elementwise, piecewise, probabilities, reductions, shapes
 from tinygrad_edu.ops.arrays import float_array
-from tinygrad_edu.ops.elementwise import add, divide, multiply, subtract
 from tinygrad_edu.ops.indexing import index
 from tinygrad_edu.ops.linalg import matmul
 from tinygrad_edu.ops.numpy_names import call_numpy
@@ -23,6 +23,49 @@ from tinygrad_edu.ops.shapes import Axis
 
 # An Op returns whatever kind of data it is given. Given a Value, that is a Value.
 # mypy: disable-error-code="no-any-return"
+
+Operator: TypeAlias = "Callable[[Value, Data], Value]"
+SCALARS = frozenset([float64, float, int])
+
+
+# `record` can apply any Op. Scalars cannot be changed in place and do not broadcast, so they need
+# none of its guards, and these two functions take them straight to their node.
+
+
+def _apply(op: Op, a: Value) -> Value:
+    x = a._data
+    if type(x) is float64 and a._requires_grad and is_recording():
+        out = op.forward(x)
+        if type(out) is float64:
+            return result(Value, out, op, (a,), (x,), None)
+    return record(Value, op, (a,), {})
+
+
+def _operators(op: Op) -> tuple[Operator, Operator]:
+    """The methods for `value + other` and for `other + value`, or their like."""
+    forward = op.forward
+
+    def direct(a: Value, b: Data) -> Value:
+        x = a._data
+        if type(x) is float64 and is_recording():
+            if type(b) is Value:
+                y = b._data
+                if type(y) is float64 and (a._requires_grad or b._requires_grad):
+                    return result(Value, forward(x, y), op, (a, b), (x, y), None)
+            elif type(b) in SCALARS and a._requires_grad:
+                return result(Value, forward(x, b), op, (a, CONSTANT), (x, b), None)
+        return record(Value, op, (a, b), {})
+
+    def reflected(b: Value, a: Data) -> Value:
+        y = b._data
+        if type(a) in SCALARS and type(y) is float64 and b._requires_grad and is_recording():
+            return result(Value, forward(a, y), op, (CONSTANT, b), (a, y), None)
+        return record(Value, op, (a, b), {})
+
+    return direct, reflected
+
+
+_to_the_power, _ = _operators(elementwise.fixed_power)
 
 
 class Value(Node):
@@ -55,9 +98,13 @@ class Value(Node):
                 f"{self._name()} has shape {self.shape}, and a gradient is of one number. Reduce "
                 "it first, as in .sum().backward(), or pass a seed of that shape."
             )
-        if seed is not None and np.shape(seed) != self.shape:
+        if seed is None:
+            seed = np.ones_like(self._data) if self.ndim else self._data.dtype.type(1)
+        elif np.shape(seed) == self.shape:
+            seed = self._conform(seed, "grad")
+        else:
             raise ValueError(f"The seed has shape {np.shape(seed)}, but needs shape {self.shape}.")
-        store(backprop(backward_order(self), self._conform(1 if seed is None else seed, "grad")))
+        store(backprop(self, seed, backward_order(self)))
 
     def detach(self) -> Value:
         """The same numbers as a constant, through which no gradient flows."""
@@ -76,6 +123,8 @@ class Value(Node):
     # An Op or a NumPy function that finds a Value among its arguments hands over to it.
 
     def _record(self, op: Op, args: tuple[Data, ...], params: dict[str, Any]) -> Data:
+        if len(args) == 1 and op.elementwise and not params and 0 in op.differentiable:
+            return _apply(op, self)
         return record(Value, op, args, params)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
@@ -88,41 +137,12 @@ class Value(Node):
 
     # Operators
 
-    def __add__(self, other: Data) -> Value:
-        return record_pair(Value, add, self, other)
-
-    def __radd__(self, other: Data) -> Value:
-        return record_pair(Value, add, other, self)
-
-    def __sub__(self, other: Data) -> Value:
-        return record_pair(Value, subtract, self, other)
-
-    def __rsub__(self, other: Data) -> Value:
-        return record_pair(Value, subtract, other, self)
-
-    def __mul__(self, other: Data) -> Value:
-        return record_pair(Value, multiply, self, other)
-
-    def __rmul__(self, other: Data) -> Value:
-        return record_pair(Value, multiply, other, self)
-
-    def __truediv__(self, other: Data) -> Value:
-        return record_pair(Value, divide, self, other)
-
-    def __rtruediv__(self, other: Data) -> Value:
-        return record_pair(Value, divide, other, self)
-
-    def __floordiv__(self, other: Data) -> Value:
-        return record_pair(Value, piecewise.floor_divide, self, other)
-
-    def __rfloordiv__(self, other: Data) -> Value:
-        return record_pair(Value, piecewise.floor_divide, other, self)
-
-    def __mod__(self, other: Data) -> Value:
-        return record_pair(Value, piecewise.remainder, self, other)
-
-    def __rmod__(self, other: Data) -> Value:
-        return record_pair(Value, piecewise.remainder, other, self)
+    __add__, __radd__ = _operators(elementwise.add)
+    __sub__, __rsub__ = _operators(elementwise.subtract)
+    __mul__, __rmul__ = _operators(elementwise.multiply)
+    __truediv__, __rtruediv__ = _operators(elementwise.divide)
+    __floordiv__, __rfloordiv__ = _operators(piecewise.floor_divide)
+    __mod__, __rmod__ = _operators(piecewise.remainder)
 
     def __matmul__(self, other: Data) -> Value:
         return matmul(self, other)
@@ -131,23 +151,25 @@ class Value(Node):
         return matmul(other, self)
 
     def __pow__(self, other: Data) -> Value:
+        if type(other) in (int, float):
+            return _to_the_power(self, other)
         return elementwise.power(self, other)
 
     def __rpow__(self, other: Data) -> Value:
         return elementwise.power(other, self)
 
     def __neg__(self) -> Value:
-        return record_single(Value, elementwise.negative, self)
+        return _apply(elementwise.negative, self)
 
     def __pos__(self) -> Value:
         return self
 
     def __abs__(self) -> Value:
-        return record_single(Value, piecewise.absolute, self)
+        return _apply(piecewise.absolute, self)
 
     def __isub__(self, other: Data) -> Value:
         # PyTorch's way to write an update would make a new Value here, and train nothing.
-        if not mode.recording and self._op is None and self._grad is not None:
+        if not is_recording() and self._op is None and self._grad is not None:
             raise RuntimeError(
                 f"`-=` makes a new Value and would leave {self._name(capital=False)} as it is. "
                 "To update a parameter, write `w.data -= lr * w.grad`."
@@ -199,47 +221,47 @@ class Value(Node):
 
     def exp(self) -> Value:
         """e to the power of x."""
-        return record_single(Value, elementwise.exp, self)
+        return _apply(elementwise.exp, self)
 
     def log(self) -> Value:
         """The natural logarithm."""
-        return record_single(Value, elementwise.log, self)
+        return _apply(elementwise.log, self)
 
     def sqrt(self) -> Value:
         """The square root."""
-        return record_single(Value, elementwise.sqrt, self)
+        return _apply(elementwise.sqrt, self)
 
     def sin(self) -> Value:
         """The sine."""
-        return record_single(Value, elementwise.sin, self)
+        return _apply(elementwise.sin, self)
 
     def cos(self) -> Value:
         """The cosine."""
-        return record_single(Value, elementwise.cos, self)
+        return _apply(elementwise.cos, self)
 
     def tanh(self) -> Value:
         """The hyperbolic tangent."""
-        return record_single(Value, elementwise.tanh, self)
+        return _apply(elementwise.tanh, self)
 
     def sigmoid(self) -> Value:
         """1 / (1 + exp(-x))."""
-        return record_single(Value, elementwise.sigmoid, self)
+        return _apply(elementwise.sigmoid, self)
 
     def softplus(self) -> Value:
         """log(1 + exp(x))."""
-        return record_single(Value, elementwise.softplus, self)
+        return _apply(elementwise.softplus, self)
 
     def sign(self) -> Value:
         """-1 below 0, and +1 from 0 on."""
-        return record_single(Value, piecewise.sign, self)
+        return _apply(piecewise.sign, self)
 
     def relu(self) -> Value:
         """max(x, 0)."""
-        return record_single(Value, piecewise.relu, self)
+        return _apply(piecewise.relu, self)
 
     def leaky_relu(self, alpha: Data = 0.01) -> Value:
         """x where it is positive, else alpha * x."""
-        return record_pair(Value, piecewise.leaky, self, alpha)
+        return piecewise.leaky(self, alpha)
 
     def clip(self, min: Data = None, max: Data = None) -> Value:
         """The entries limited to [min, max]."""

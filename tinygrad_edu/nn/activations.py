@@ -1,6 +1,5 @@
-"""The activation functions by name, and the scale of weights that suits each."""
+"""The activation functions by name, and the initialisation that suits each."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -11,16 +10,15 @@ from tinygrad_edu.ops.piecewise import leaky_relu, relu, sign
 
 ActivationLike: TypeAlias = str | Callable[[Any], Any] | None
 
-# Weights start with the spread gain / sqrt(inputs). A gain of 1 keeps a signal's size from layer to
-# layer where the slope is near 1. The ReLU family silences half of the units, so it needs √2 (He).
-ACTIVATIONS: dict[str, tuple[Callable[[Any], Any], float]] = {
-    "identity": (lambda x: x, 1.0),
-    "sign": (sign, 1.0),
-    "sigmoid": (sigmoid, 1.0),
-    "tanh": (tanh, 1.0),
-    "relu": (relu, math.sqrt(2)),
-    "leaky_relu": (leaky_relu, math.sqrt(2)),
-    "softplus": (softplus, math.sqrt(2)),
+# Each with the initialisation, by its name in `Linear`, of the weights that feed it.
+ACTIVATIONS: dict[str, tuple[Callable[[Any], Any], str]] = {
+    "identity": (lambda x: x, "glorot"),
+    "sign": (sign, "glorot"),
+    "sigmoid": (sigmoid, "glorot"),
+    "tanh": (tanh, "glorot"),
+    "relu": (relu, "he"),
+    "leaky_relu": (leaky_relu, "he"),
+    "softplus": (softplus, "he"),
 }
 
 
@@ -39,15 +37,24 @@ class Activation(Module):
                 f"{', '.join(ACTIVATIONS)}."
             )
         self.function = function  # A name where there is one, so that models can be pickled.
+        self.label = ""  # For its output. A Sequential sets it to a1, a2 and so on.
 
     @property
-    def gain(self) -> float:
-        """The gain for the weights that feed this activation."""
-        return ACTIVATIONS[self.function][1] if isinstance(self.function, str) else 1.0
+    def init(self) -> str:
+        """The initialisation that suits the weights before this activation."""
+        return ACTIVATIONS[self.function][1] if isinstance(self.function, str) else "glorot"
 
     def forward(self, x: Any) -> Any:
         function = self.function
-        return ACTIVATIONS[function][0](x) if isinstance(function, str) else function(x)
+        if not isinstance(function, str):
+            a = function(x)
+        elif type(x) is Value and function != "identity":
+            a = getattr(x, function)()  # The shortest way to the node, which scalars notice.
+        else:
+            a = ACTIVATIONS[function][0](x)
+        if self.label and isinstance(a, Value) and not a.label:
+            a.label = self.label
+        return a
 
     def __repr__(self) -> str:
         return f"Activation({getattr(self.function, '__name__', self.function)!r})"

@@ -18,30 +18,41 @@ from tinygrad_edu.ops.shapes import operand
 class Linear(Module):
     """z = W x + b, for one sample or for a batch of rows.
 
-    `.weight` has shape (n_out, n_in) and starts normal, with the spread gain / sqrt(n_in).
-    `.bias` starts at zero. `seed` is a number, a NumPy generator, or None for fresh weights.
+    `.weight` has shape (n_out, n_in), and `.bias` starts at zero. The weights are drawn so that
+    signals keep their size from layer to layer: `init="glorot"` suits an activation that is nearly
+    linear around 0, and "he" makes up for the half that ReLU silences. `seed` is a number, a NumPy
+    generator, or None for fresh weights.
     """
 
     def __init__(
-        self, n_in: int, n_out: int, *, gain: float = 1.0, dtype: Any = np.float64, seed: Any = None
+        self,
+        n_in: int,
+        n_out: int,
+        *,
+        init: str = "glorot",
+        dtype: Any = np.float64,
+        seed: Any = None,
     ) -> None:
         shape = whole_number("A layer's width", n_out), whole_number("A layer's width", n_in)
         if np.dtype(dtype) not in (np.float32, np.float64):
             raise TypeError(f"dtype must be np.float64 or np.float32, not {np.dtype(dtype)}.")
-        weight = np.random.default_rng(seed).normal(0, gain / math.sqrt(n_in), shape)
+        variances = {"glorot": 2 / (n_in + n_out), "he": 2 / n_in}
+        if init not in variances:
+            raise ValueError(f'init must be "glorot" or "he", not {init!r}.')
+        weight = np.random.default_rng(seed).normal(0, math.sqrt(variances[init]), shape)
         self.weight = Value(weight.astype(dtype), label="W")
         self.bias = Value(np.zeros(n_out, dtype), label="b")
         self.number: int | None = None  # Its place in a Sequential, counted from 1.
 
     def forward(self, x: Any) -> Value:
-        weight = self.weight
+        weight = self.weight._data
         if not isinstance(x, Value):
             x = operand(x)
             if not isinstance(x, Value):
                 x = x.astype(weight.dtype, copy=False)
         if x.shape[-1:] != weight.shape[1:]:
             raise self._wrong_width(x.shape)
-        z: Value = linear(x, weight, self.bias)
+        z: Value = linear(x, self.weight, self.bias)
         z.label = f"z{self.number or ''}"
         return z
 
@@ -74,21 +85,21 @@ class Sequential(Module):
             layer if isinstance(layer, Module) else Activation(layer) for layer in layers
         ]
         linears = [layer for layer in self.layers if isinstance(layer, Linear)]
-        for number, layer in enumerate(linears, 1):
-            if layer.number is None:
-                layer.number = number
-                for parameter in layer.weight, layer.bias:
+        for number, each in enumerate(linears, 1):
+            if each.number is None:
+                each.number = number
+                for parameter in each.weight, each.bias:
                     if parameter.label in ("W", "b"):
                         parameter.label += str(number)
+        for before, layer in itertools.pairwise(self.layers):
+            if isinstance(before, Linear) and isinstance(layer, Activation):
+                layer.label = f"a{before.number}"
 
     def outputs(self, x: Any) -> list[Any]:
         """Each layer's output. After a backward pass, a Linear layer's has δ as its `.grad`."""
-        outputs, number = [], None
+        outputs = []
         for layer in self.layers:
             x = layer(x)
-            if number and isinstance(layer, Activation) and isinstance(x, Value) and not x.label:
-                x.label = f"a{number}"
-            number = layer.number if isinstance(layer, Linear) else None
             outputs.append(x)
         return outputs
 
@@ -136,5 +147,5 @@ class MLP(Sequential):
         activations = map(Activation, for_each_layer(activation, output, len(sizes) - 1))
         layers: list[Module] = []
         for (n_in, n_out), after in zip(itertools.pairwise(sizes), activations, strict=True):
-            layers += [Linear(n_in, n_out, gain=after.gain, dtype=dtype, seed=rng), after]
+            layers += [Linear(n_in, n_out, init=after.init, dtype=dtype, seed=rng), after]
         super().__init__(*(layers[:-1] if output is None else layers))

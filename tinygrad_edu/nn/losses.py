@@ -3,6 +3,7 @@
 `reduction` is "mean" or "sum" over the samples, or "none" to keep them apart.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,14 @@ from tinygrad_edu.engine import Value
 from tinygrad_edu.nn.tables import numbers
 from tinygrad_edu.ops import losses, reductions
 from tinygrad_edu.ops.arrays import Array, float_array
-from tinygrad_edu.ops.op import Data
+from tinygrad_edu.ops.op import Data, Op
 from tinygrad_edu.ops.shapes import operand
 
 
 def mse_loss(prediction: Data, target: Data, reduction: str = "mean") -> Any:
     """The mean of all squared errors."""
     prediction, target = _same_shape(prediction, target)
-    return _reduce((prediction - target) ** 2, reduction)
+    return _over_entries((prediction - target) ** 2, reduction)
 
 
 def half_squared_error(prediction: Data, target: Data, reduction: str = "mean") -> Any:
@@ -26,13 +27,14 @@ def half_squared_error(prediction: Data, target: Data, reduction: str = "mean") 
     prediction, target = _same_shape(prediction, target)
     if prediction.ndim == 0:
         prediction, target = prediction[None], target[None]
-    return _reduce(losses.half_squared_error(prediction, target), reduction)
+    return _over_samples(losses.half_squared_error, prediction, target, reduction)
 
 
 def cross_entropy(prediction: Data, target: Data, reduction: str = "mean") -> Any:
     """-log softmax(logits)[label]. The last axis holds the classes, and labels count from 0."""
     logits = _floats(prediction)
-    return _reduce(losses.cross_entropy(logits, class_labels(target, logits.shape)), reduction)
+    marks = one_hot(target, logits.shape).astype(logits.dtype)
+    return _over_samples(losses.cross_entropy, logits, marks, reduction)
 
 
 def binary_cross_entropy_with_logits(
@@ -46,11 +48,11 @@ def binary_cross_entropy_with_logits(
             f"Targets must lie from 0 to 1, but one is {numbers(target)[~np.array(valid)][0]:g}. "
             "For labels of -1 and +1, pass (y + 1) / 2."
         )
-    return _reduce(losses.binary_cross_entropy(logits, target), reduction)
+    return _over_entries(losses.binary_cross_entropy(logits, target), reduction)
 
 
-def class_labels(target: Data, shape: tuple[int, ...]) -> Array:
-    """`target` as integers, checked against scores of the given shape."""
+def one_hot(target: Data, shape: tuple[int, ...]) -> Array:
+    """A mask of the given shape that marks the class of each label."""
     labels = numbers(target)
     if not shape or labels.shape != shape[:-1]:
         cure = "For one-hot rows, pass y.argmax(axis=-1)." if labels.shape == shape else ""
@@ -64,22 +66,20 @@ def class_labels(target: Data, shape: tuple[int, ...]) -> Array:
             f"The prediction has shape {shape}: with one class, the loss is always 0. Give the "
             "model one output for each class, or use binary_cross_entropy_with_logits."
         )
-    valid = (labels >= 0) & (labels < classes)
-    if labels.dtype.kind == "f":
-        valid &= labels == np.floor(labels)
-    if np.count_nonzero(valid) < labels.size:
-        bad = labels[~valid][0]
+    marks: Array = labels[..., None] == np.arange(classes)
+    if np.count_nonzero(marks) < labels.size:
+        bad = labels[~marks.any(-1)][0]
         cure = " If your labels start at 1, subtract 1." if bad == classes else ""
         raise ValueError(
             f"Class label {bad} is not possible: with {classes} outputs, a label is a whole "
             f"number from 0 to {classes - 1}.{cure}"
         )
-    return labels.astype(np.intp, copy=False)
+    return marks
 
 
 def _floats(x: Data) -> Data:
     x = operand(x)
-    return x if x.dtype.kind == "f" else float_array(x)
+    return x if isinstance(x, Value) else float_array(x)
 
 
 def _same_shape(prediction: Data, target: Data) -> tuple[Data, Data]:
@@ -96,11 +96,27 @@ def _same_shape(prediction: Data, target: Data) -> tuple[Data, Data]:
     return prediction, target if isinstance(target, Value) else target.astype(prediction.dtype)
 
 
-def _reduce(each: Data, reduction: str) -> Any:
+def _divisor(reduction: str, count: int) -> int | None:
+    """What the sum of `count` losses is divided by, or None if they are not to be summed."""
     if reduction not in ("mean", "sum", "none"):
         raise ValueError(f'reduction must be "mean", "sum" or "none", not {reduction!r}.')
-    if reduction != "none" and each.ndim:
+    if reduction == "mean" and count == 0:
+        raise ValueError("The batch is empty, so its loss has no mean. Pass at least one sample.")
+    return count if reduction == "mean" else 1 if reduction == "sum" else None
+
+
+def _over_samples(op: Op, prediction: Data, target: Data, reduction: str) -> Any:
+    samples = math.prod(target.shape[:-1])
+    return _labelled(op(prediction, target, n=_divisor(reduction, samples)))
+
+
+def _over_entries(each: Data, reduction: str) -> Any:
+    if _divisor(reduction, each.size):
         each = reductions.mean(each) if reduction == "mean" else reductions.sum(each)
-    if isinstance(each, Value):
-        each.label = "loss"
-    return each
+    return _labelled(each)
+
+
+def _labelled(loss: Data) -> Any:
+    if isinstance(loss, Value):
+        loss.label = "loss"
+    return loss

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tinygrad_edu.nn.losses import class_labels
+from tinygrad_edu.nn.losses import one_hot
 from tinygrad_edu.nn.tables import numbers
 from tinygrad_edu.ops.arrays import Array
 from tinygrad_edu.ops.op import Data
@@ -50,4 +50,4 @@ def accuracy(prediction: Data, target: Data, threshold: float | None = None) -> 
     else:
         labels = labels.argmax(-1) if labels.shape == scores.shape else labels
         shape = scores.shape
-    return float(np.mean(classes == class_labels(labels, shape)))
+    return float(np.mean(classes == one_hot(labels, shape).argmax(-1)))

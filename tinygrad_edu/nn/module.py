@@ -1,6 +1,6 @@
 """The base class of everything that has parameters."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from tinygrad_edu.engine import Value
@@ -28,7 +28,7 @@ class Module:
 
     def parameters(self) -> list[Value]:
         """Each trainable or frozen leaf among the attributes, once, in the order of assignment."""
-        return list(dict.fromkeys(_parameters_in(list(vars(self).values()))))
+        return list(dict.fromkeys(_parameters_in(vars(self).values())))
 
     def zero_grad(self) -> None:
         """Reset the gradient of every parameter."""
@@ -36,12 +36,14 @@ class Module:
             parameter.zero_grad()
 
 
-def _parameters_in(thing: Any) -> Iterator[Value]:
-    if isinstance(thing, Value):
-        if thing.op is None and thing._is_parameter:
-            yield thing
-    elif isinstance(thing, Module):
-        yield from thing.parameters()
-    elif isinstance(thing, list | tuple | dict):
-        for part in thing.values() if isinstance(thing, dict) else thing:
-            yield from _parameters_in(part)
+def _parameters_in(things: Iterable[Any]) -> list[Value]:
+    found = []
+    for thing in things:
+        if isinstance(thing, Value):
+            if thing._op is None and thing._is_parameter:
+                found.append(thing)
+        elif isinstance(thing, Module):
+            found += thing.parameters()
+        elif isinstance(thing, (list, tuple, dict)):
+            found += _parameters_in(thing.values() if isinstance(thing, dict) else thing)
+    return found

@@ -27,7 +27,7 @@ def _as_list(x: Any) -> list[Any]:
     """One sample as a list. A bare Value counts too: a layer of one neuron returns that."""
     if isinstance(x, np.ndarray):
         x = x.tolist()  # Python's numbers are the quickest to compute with.
-    return list(x) if np.iterable(x) else [x]
+    return x if type(x) is list else list(x) if np.iterable(x) else [x]
 
 
 class Neuron(Module):
@@ -53,12 +53,12 @@ class Neuron(Module):
                 "Pass one number for each weight."
             )
         z = self.b
-        for weight, number in zip(self.w, x, strict=False):
+        for weight, number in zip(self.w, x):  # noqa: B905
             z = z + weight * number
         return self.activation.forward(z)
 
     def parameters(self) -> list[Value]:
-        return [*self.w, self.b, *self.activation.parameters()]
+        return [*self.w, self.b]
 
     def __repr__(self) -> str:
         return f"Neuron({len(self.w)}, activation={self.activation.function!r})"
@@ -80,6 +80,9 @@ class Layer(Module):
             )
         outputs = [neuron.forward(x) for neuron in self.neurons]
         return outputs[0] if len(outputs) == 1 else outputs
+
+    def parameters(self) -> list[Value]:
+        return [p for neuron in self.neurons for p in neuron.parameters()]
 
     def __repr__(self) -> str:
         return f"Layer({len(self.neurons[0].w)}, {len(self.neurons)})"

@@ -6,6 +6,7 @@ import numpy as np
 
 Array: TypeAlias = np.ndarray[Any, Any]
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+ZERO = np.float64(0)
 
 
 def real_array(data: Any, what: str = "A Value") -> Array:

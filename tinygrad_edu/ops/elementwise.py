@@ -40,9 +40,10 @@ identity = Op("identity", operator.pos, lambda grad, out, x: grad, elementwise=T
 
 # x**n for a fixed number n. The slope of x**0 is 0 everywhere, although 0 * 0**-1 is NaN.
 fixed_power = Op(
-    "power",
-    lambda x, n: x**n,
+    "**",
+    operator.pow,
     lambda grad, out, x, n: grad * (n * x ** (n - 1 if n else 0)),
+    None,
     elementwise=True,
 )
 # Adding a mask turns a base of 0 into 1 just where the slope is 0 but its formula is 0 × inf.
@@ -58,7 +59,7 @@ variable_power = Op(
 def power(base: Data, exponent: Data) -> Data:
     """base ** exponent."""
     if type(exponent) in (int, float):
-        return fixed_power(base, n=exponent)
+        return fixed_power(base, exponent)
     return variable_power(base, exponent)
 
 
@@ -67,24 +68,24 @@ log: Op = Op("log", np.log, lambda grad, out, x: grad / x)
 sqrt: Op = Op("sqrt", np.sqrt, lambda grad, out, x: grad / (2 * out))
 sin: Op = Op("sin", np.sin, lambda grad, out, x: grad * cos(x))
 cos: Op = Op("cos", np.cos, lambda grad, out, x: -grad * sin(x))
-tanh: Op = Op("tanh", np.tanh, lambda grad, out, x: grad * (1 - out * out))
+tanh: Op = Op("tanh", np.tanh, lambda grad, out, x: grad * (1.0 - out * out))
 
 
+@np.errstate(over="ignore")  # exp overflows to inf, and 1 / inf is the right answer.
 def _sigmoid(x: Data) -> Data:
-    with np.errstate(over="ignore"):  # exp overflows to inf, and 1 / inf is the right answer.
-        return 1 / (1 + np.exp(np.multiply(x, -1.0)))
+    return np.reciprocal(1.0 + np.exp(-x))
 
 
 sigmoid = Op(
     "sigmoid",
     _sigmoid,
-    lambda grad, out, x: grad * (out * (1 - out)),
+    lambda grad, out, x: grad * (out * (1.0 - out)),
     elementwise=True,
     doc="1 / (1 + exp(-x)).",
 )
 softplus = Op(
     "softplus",
-    lambda x: np.maximum(x, 0) + np.log1p(np.exp(np.abs(x) * -1.0)),
+    lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))),
     lambda grad, out, x: grad * sigmoid(x),
     elementwise=True,
     doc="log(1 + exp(x)), a smooth ReLU, computed without overflow.",

@@ -1,6 +1,8 @@
 """Matrix products, linear systems and norms."""
 
+import functools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -45,13 +47,34 @@ def _matmul_right(grad: Data, out: Data, a: Data, b: Data) -> Data:
 
 matmul = Op("@", _matmul, _matmul_left, _matmul_right)
 
+
+def _times(rows: Data, matrix: Data) -> Data:
+    """rows @ matrix. On small matrices, `dot` gets to BLAS in half the time."""
+    return rows.dot(matrix) if rows.ndim <= 2 else rows @ matrix
+
+
+@functools.lru_cache(maxsize=16)
+def _ones(count: int, dtype: np.dtype[Any]) -> Data:
+    return np.ones(count, dtype)
+
+
+def row_sums(x: Data) -> Data:
+    """x.sum(-1) for a vector or a matrix. As a product with ones it takes a third of the time."""
+    return x.dot(_ones(x.shape[-1], x.dtype))
+
+
+def _linear(a: Data, W: Data, b: Data) -> Data:
+    z = _times(a, W.T)
+    return np.add(z, b, z if z.dtype == b.dtype else None)  # In place, unless that would round b.
+
+
 # A whole layer, z = W a + b for each row a, as one node. These rules are the δ equations.
 linear = Op(
     "linear",
-    lambda a, W, b: a @ W.T + b,
-    lambda delta, z, a, W, b: delta @ W,
-    lambda delta, z, a, W, b: _rows(delta).T @ _rows(a),
-    lambda delta, z, a, W, b: delta,
+    _linear,
+    lambda delta, z, a, W, b: _times(delta, W),
+    lambda delta, z, a, W, b: _times(_rows(delta).T, _rows(a)),
+    lambda delta, z, a, W, b: row_sums(_rows(delta).T),
 )
 
 solving: Op = Op(

@@ -1,30 +1,55 @@
-"""The loss of each sample. All three slopes have one form: prediction minus target."""
+"""The losses that are primitives. All three slopes have one form: prediction minus target."""
 
 import numpy as np
 
 from tinygrad_edu.ops.elementwise import sigmoid, softplus
+from tinygrad_edu.ops.linalg import row_sums
 from tinygrad_edu.ops.op import Data, Op
 from tinygrad_edu.ops.piecewise import gate
 from tinygrad_edu.ops.probabilities import log_normalising, normalising
 
+# The first two add up the samples' losses and divide by n. With n=None they keep them apart.
+
+
+def _each_sample(grad: Data, n: int | None) -> Data:
+    return grad[..., None] if n is None else grad / n
+
+
+def _half_squared_error(a: Data, y: Data, n: int | None) -> Data:
+    error = a - y
+    return np.vecdot(error, error) / 2 if n is None else np.vdot(error, error) / (2 * n)
+
+
+# Softmax is a quarter of a small training step, so the rule reuses the forward pass's if it can.
+_latest_softmax: tuple[Data, Data] = (None, None)
+
+
+def _cross_entropy(z: Data, one_hot: Data, n: int | None) -> Data:
+    global _latest_softmax
+    # While the logits are moderate, no probability can round to 0 and the plain formula is safe.
+    if z.ndim <= 2 and n and np.vdot(z, z) < (300**2 if z.itemsize == 8 else 40**2):
+        weights = np.exp(z)
+        softmax = weights / row_sums(weights)[..., None]
+        _latest_softmax = z, softmax
+        return 0 - np.vdot(np.log(softmax), one_hot) / n
+    each = 0 - log_normalising(z, axis=-1)[one_hot != 0]
+    return each.reshape(z.shape[:-1]) if n is None else each.sum() / n
+
+
+def _cross_entropy_rule(grad: Data, out: Data, z: Data, one_hot: Data, n: int | None) -> Data:
+    logits, softmax = _latest_softmax
+    if logits is not z:
+        softmax = normalising(z, axis=-1)
+    return _each_sample(grad, n) * (softmax - one_hot)
+
+
 half_squared_error = Op(
     "half_squared_error",
-    lambda a, y: np.add.reduce((a - y) ** 2, -1) / 2,
-    lambda grad, out, a, y: grad[..., None] * (a - y),
-    lambda grad, out, a, y: grad[..., None] * (y - a),
+    _half_squared_error,
+    lambda grad, out, a, y, n: _each_sample(grad, n) * (a - y),
+    lambda grad, out, a, y, n: _each_sample(grad, n) * (y - a),
 )
-
-
-def _one_hot(labels: Data, z: Data) -> Data:
-    return labels[..., None] == np.arange(z.shape[-1])
-
-
-cross_entropy = Op(
-    "cross_entropy",
-    lambda z, y: -log_normalising(z, axis=-1)[_one_hot(y, z)].reshape(y.shape),
-    lambda grad, out, z, y: grad[..., None] * (normalising(z, axis=-1) - _one_hot(y, z)),
-    None,
-)
+cross_entropy = Op("cross_entropy", _cross_entropy, _cross_entropy_rule, None)
 
 # The loss is smooth, but its stable formula has kinks at 0. With its own rule, they never show.
 binary_cross_entropy = Op(

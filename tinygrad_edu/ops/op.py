@@ -1,6 +1,7 @@
 """A primitive: one forward function, and one derivative rule for each input."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Container
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -56,6 +57,7 @@ class Op:
         self.name = name
         self.forward = forward
         self.rules = rules
+        self.differentiable: Container[int] = {i for i, rule in enumerate(rules) if rule}
         self.elementwise = elementwise or (isinstance(forward, np.ufunc) and not forward.signature)
         self.routing = routing
         self.__doc__ = doc or f"The primitive {name}, on Values and on plain data."
@@ -65,10 +67,6 @@ class Op:
             if isinstance(arg, Recorder):
                 return arg._record(self, args, params)
         return self.forward(*args, **params)
-
-    def has_rule(self, position: int) -> bool:
-        """Whether the output can be differentiated by the input at `position`."""
-        return position < len(self.rules) and self.rules[position] is not None
 
     def contribution(
         self, position: int, grad: Data, out: Data, inputs: tuple[Data, ...], params: dict[str, Any]
@@ -83,8 +81,11 @@ class Op:
 class VariadicOp(Op):
     """A primitive of any number of inputs, with one `rule(position, grad, out, inputs)` for all."""
 
-    def has_rule(self, position: int) -> bool:
-        return True
+    def __init__(
+        self, name: str, forward: Callable[..., Data], rule: Rule, *, routing: bool = False
+    ) -> None:
+        super().__init__(name, forward, rule, routing=routing)
+        self.differentiable = range(sys.maxsize)
 
     def contribution(
         self, position: int, grad: Data, out: Data, inputs: tuple[Data, ...], params: dict[str, Any]

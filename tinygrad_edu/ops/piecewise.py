@@ -4,6 +4,7 @@ import operator
 
 import numpy as np
 
+from tinygrad_edu.ops.arrays import ZERO
 from tinygrad_edu.ops.op import Data, Op
 
 # A comparison has no rule, and its result is plain data.
@@ -30,8 +31,8 @@ def where(condition: Data, a: Data, b: Data) -> Data:
 
 
 def _gate(x: Data, is_open: Data) -> Data:
-    if not isinstance(is_open, np.ndarray):
-        return x if is_open else np.zeros_like(x) if isinstance(x, np.ndarray) else type(x)(0)
+    if type(x) is np.float64 and type(is_open) is not np.ndarray:
+        return x if is_open else ZERO
     # Multiplying the bits, as integers, is several times as fast as np.where.
     x = np.asarray(x)
     return (x.view(f"i{x.itemsize}") * is_open).view(x.dtype)
@@ -40,9 +41,16 @@ def _gate(x: Data, is_open: Data) -> Data:
 # x where the gate is open, else 0. Unlike x * mask, a closed gate also stops inf and NaN.
 gate: Op = Op("gate", _gate, lambda grad, out, x, is_open: gate(grad, is_open), None, routing=True)
 
+
+def _relu(x: Data) -> Data:
+    if type(x) is np.float64:  # On one number, np.maximum would take ten times as long.
+        return ZERO if x <= 0 else x
+    return np.maximum(x, 0.0)
+
+
 relu = Op(
     "relu",
-    lambda x: np.maximum(x, 0.0),
+    _relu,
     lambda grad, out, x: gate(grad, x > 0),
     elementwise=True,
     doc="max(x, 0). The slope at 0 is 0.",

@@ -1,5 +1,6 @@
 """Primitives that move entries about. The rule of each one moves the gradient back."""
 
+import functools
 import itertools
 import operator
 from collections.abc import Iterable, Sequence
@@ -19,7 +20,9 @@ def operand(x: Data) -> Data:
     """A Value as it is, a list that holds Values stacked into one, anything else as an array."""
     if isinstance(x, Recorder):
         return x
-    return stack(x) if _holds_values(x) else real_array(x, "An operand")
+    if type(x) is not np.ndarray and _holds_values(x):
+        return stack(x)
+    return real_array(x, "An operand")
 
 
 def _holds_values(x: Data) -> bool:
@@ -87,10 +90,17 @@ def _broadcast(x: Data, shape: Shape) -> Data:
     return out
 
 
+@functools.lru_cache(maxsize=1024)
+def copied_axes(small: Shape, large: Shape) -> Shape | None:
+    """The axes along which broadcasting from `small` to `large` copies, or None if it cannot."""
+    added = len(large) - len(small)
+    if added < 0 or any(s not in (1, n) for s, n in zip(small, large[added:], strict=True)):
+        return None
+    return (*range(added), *(axis for axis, size in enumerate(small, added) if size == 1))
+
+
 def _unbroadcast(x: Data, shape: Shape) -> Data:
-    added = x.ndim - len(shape)
-    stretched = [added + axis for axis, size in enumerate(shape) if size == 1]
-    return np.add.reduce(x, (*range(added), *stretched)).reshape(shape)
+    return np.add.reduce(x, copied_axes(shape, x.shape)).reshape(shape)
 
 
 # Each undoes the other: an entry that was copied receives the sum of its copies' gradients.

@@ -11,14 +11,16 @@ State: TypeAlias = tuple[Data, ...]
 
 def descend(w: Data, grad: Data, state: State, lr: float) -> tuple[Data, State]:
     """A step against the gradient."""
-    return w - lr * grad, state
+    new = -lr * grad
+    new += w  # On arrays this saves making a second one.
+    return new, state
 
 
 def with_momentum(w: Data, grad: Data, state: State, lr: float, beta: float) -> tuple[Data, State]:
     """A step against a decaying sum of all gradients so far."""
     (velocity,) = state or (0,)
     velocity = beta * velocity + grad
-    return w - lr * velocity, (velocity,)
+    return descend(w, velocity, (velocity,), lr)
 
 
 def adam(
@@ -31,4 +33,4 @@ def adam(
     steps = steps + 1
     # Both averages start at 0, and dividing by 1 - beta**steps makes up for that.
     size = sqrt(square / (1 - beta2**steps)) + eps
-    return w - lr / (1 - beta1**steps) * mean / size, (mean, square, steps)
+    return descend(w, mean / size, (mean, square, steps), lr / (1 - beta1**steps))

@@ -8,13 +8,12 @@ import numpy as np
 
 from tinygrad_edu.engine import Value
 from tinygrad_edu.ops.arrays import whole_number
-from tinygrad_edu.ops.elementwise import fixed_power
 from tinygrad_edu.ops.op import Data
 
 FONT = "Helvetica,Arial,sans-serif"
 LEAF, RESULT, CONSTANT = "#cfe3f5", "#fdebc8", "#ececec"
 GRADIENT, LINE = "#a83c00", "#555555"
-MOST_ROWS, MOST_COLUMNS = 4, 4  # A larger tensor shows its shape and size in place of its entries.
+MOST_ROWS, MOST_COLUMNS = 4, 4  # A larger tensor shows only the range of its entries.
 
 
 def draw(value: Value, *, max_nodes: int = 150, direction: str = "LR") -> Any:
@@ -66,8 +65,10 @@ def _nearest(root: Value, limit: int) -> dict[Value, str]:
 
 def _box(node: Value) -> str:
     """An HTML label. Graphviz's record labels would break on ordinary text, such as `a|b`."""
-    label, operation = _text(node.label), _text(_operation(node))
-    title = " = ".join(filter(None, [f"<b>{label}</b>" if label else "", operation]))
+    label = _text(node.label)
+    title = " = ".join(filter(None, [label and f"<b>{label}</b>", node.op and _text(node.op.name)]))
+    if node.ndim:
+        title += f" ({' × '.join(map(str, node.shape))})"
     colour = RESULT if node.op else LEAF if node.requires_grad else CONSTANT
     rows = [f'<tr><td colspan="2" bgcolor="{colour}">{title}</td></tr>'] if title else []
     rows.append(_row("value", node._current_data(), "black", "white" if title else colour))
@@ -76,12 +77,6 @@ def _box(node: Value) -> str:
         rows.append(_row("grad", node._grad_or_zeros(), GRADIENT, "white"))
     style = f'border="1" color="{LINE}" cellborder="0" cellspacing="0" cellpadding="3"'
     return f"<<table {style}>{''.join(rows)}</table>>"
-
-
-def _operation(node: Value) -> str:
-    if node.op is None:
-        return ""
-    return f"power {node._params['n']}" if node.op is fixed_power and node._params else node.op.name
 
 
 def _row(name: str, data: Data, ink: str, paper: str) -> str:
@@ -97,8 +92,7 @@ def _lines(data: Data) -> list[str]:
     if table.ndim == 2 and table.size and len(table) <= MOST_ROWS and len(table.T) <= MOST_COLUMNS:
         rows = [", ".join(f"{entry + 0:.4g}" for entry in row) for row in table]
         return [f"[{row}]" for row in rows] if data.ndim else rows
-    shape = "×".join(map(str, data.shape))
-    return [f"shape {shape}", f"{data.min():.3g} to {data.max():.3g}"] if data.size else [shape]
+    return [f"{data.min():.3g} to {data.max():.3g}" if data.size else "empty"]
 
 
 def _text(text: object) -> str:

@@ -1,0 +1,1 @@
+"""tinygrad_edu beside its peers. Run `python -m benchmarks` in the checkout."""

@@ -1,0 +1,30 @@
+"""Time tinygrad_edu beside its peers, on one core, and print the tables in Markdown."""
+
+import argparse
+import importlib
+import os
+import platform
+from importlib.metadata import version
+
+PARTS = ["tensors", "scalars", "scaling"]
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--only", choices=PARTS, help="run one part")
+    only = parser.parse_args().only
+
+    # Libraries size their thread pools on import, so this comes before any of them is loaded.
+    for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS":
+        os.environ[variable] = "1"
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+    peers = ["numpy", "torch", "jax", "autograd", "mygrad", "micrograd"]
+    print(f"Python {platform.python_version()},", ", ".join(f"{p} {version(p)}" for p in peers))
+    # Scalars go first. With PyTorch and JAX loaded, each garbage collection takes much longer.
+    for part in [only] if only else sorted(PARTS):
+        importlib.import_module(f"benchmarks.{part}").report()
+
+
+main()

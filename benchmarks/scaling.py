@@ -1,0 +1,61 @@
+"""What must grow in proportion to the job, and the time to import."""
+
+import gc
+import subprocess
+import sys
+import time
+
+import numpy as np
+
+from benchmarks.timing import duration, race, table, verdict
+from tinygrad_edu import Value
+
+
+def chain(n):
+    x = y = Value(1.0)
+    for _ in range(n):
+        y = y * 1.000001
+    return x, y, 1.000001**n
+
+
+def indexing(n):
+    x = Value(np.ones(n))
+    x.data[0] = 2  # From here on the user holds the array, which is the costly case.
+    return x, sum(x[i] for i in range(n)), 1
+
+
+def phases(build, n):
+    """The time for each operation to be built, differentiated and freed."""
+    gc.collect()
+    marks = [time.perf_counter()]
+    x, y, slope = build(n)
+    marks.append(time.perf_counter())
+    y.backward()
+    marks.append(time.perf_counter())
+    del y
+    marks.append(time.perf_counter())
+    np.testing.assert_allclose(x.grad, slope)
+    return np.diff(marks) / n
+
+
+def report():
+    rows = []
+    for name, build, n in [("Chain", chain, 1_000_000), ("x[i] in a loop", indexing, 100_000)]:
+        small, large = (np.median([phases(build, k) for _ in range(3)], 0) for k in (n // 10, n))
+        growth = large.sum() / small.sum()
+        times = [f"{a * 1e9:,.0f} → {b * 1e9:,.0f} ns" for a, b in zip(small, large, strict=True)]
+        result = verdict(f"{growth:.2f}×, where quadratic is 10×", growth < 2)
+        rows.append([f"{name}, {n // 10:,} → {n:,}", *times, result])
+    table("Time for each operation", ["Work", "Build", "Backward", "Free", "Growth"], rows)
+
+    def start(code):
+        return lambda: subprocess.run([sys.executable, "-c", code], check=True)
+
+    times = race(
+        {code: start(code) for code in ["pass", "import numpy", "import tinygrad_edu"]}, 21
+    )
+    empty, numpy, ours = times.values()
+    ratio = (ours - empty) / (numpy - empty)
+    result = verdict(f"{ratio:.2f}×, target 1.5×", ratio <= 1.5)
+    row = [duration(ours - empty), duration(numpy - empty), result]
+    table("Import, less Python's own start", ["tinygrad_edu", "numpy", "Ratio"], [row])
