@@ -1,5 +1,6 @@
 """What must grow in proportion to the job, and the time to import."""
 
+import compileall
 import gc
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import time
 
 import numpy as np
 
+import tinygrad_edu
 from benchmarks.timing import duration, race, table, verdict
 from tinygrad_edu import Value
 
@@ -47,6 +49,8 @@ def report():
         result = verdict(f"{growth:.2f}×, where quadratic is 10×", growth < 2)
         rows.append([f"{name}, {n // 10:,} → {n:,}", *times, result])
     table("Time for each operation", ["Work", "Build", "Backward", "Free", "Growth"], rows)
+
+    compileall.compile_dir(tinygrad_edu.__path__[0], quiet=1)  # As pip does on installing.
 
     def start(code):
         return lambda: subprocess.run([sys.executable, "-c", code], check=True)

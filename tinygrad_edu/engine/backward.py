@@ -30,42 +30,38 @@ def backprop(
 
     for node in order:
         op: Any = node._op
-        grad, out, params = grads[node], node._data, node._params
+        grad, out = grads[node], node._data
 
         # On scalars this is all there is to it: each parent adds up upstream × local slope.
-        if params is None and is_plain:
-            if len(node._parents) == 2:
-                a, b = node._parents
-                x, y = node._inputs
-                if a._requires_grad:
-                    share = op.rules[0](grad, out, x, y)
-                    grads[a] = grads[a] + share if a in grads else share
-                if b._requires_grad:
-                    share = op.rules[1](grad, out, x, y)
-                    grads[b] = grads[b] + share if b in grads else share
-            elif (a := node._parents[0])._requires_grad:
-                share = op.rules[0](grad, out, node._inputs[0])
+        if node._step is None and is_plain:
+            a, b = node._a, node._b
+            if a._requires_grad:
+                rule = op.rules[0]
+                share = rule(grad, out, node._x) if b is None else rule(grad, out, node._x, node._y)
                 grads[a] = grads[a] + share if a in grads else share
+            if b is not None and b._requires_grad:
+                share = op.rules[1](grad, out, node._x, node._y)
+                grads[b] = grads[b] + share if b in grads else share
             continue
 
         # On tensors it is the same, with care for `where`, for indexing and for broadcasting.
         if op is select and selected is None:
             selected, is_plain = branches.selected_entries(order), False
+        parents, inputs, params = node._origin()
         if operands:
             out, inputs = operands(node)
         else:
-            inputs = node._inputs
             grad = seal(grad)  # Several nodes may share this array, so no rule may write to it.
-        for position, parent in enumerate(node._parents):
+        for position, parent in enumerate(parents):
             if not parent._requires_grad or (wanted is not None and parent not in wanted):
                 continue
             if op is gather and not operands and parent.ndim:
                 add_picked(grads, writable, node)
                 continue
             if selected and node in selected:
-                share = branches.shielded(node, position, grad, out, inputs, selected[node])
+                share = branches.shielded(selected[node], op, position, grad, out, inputs, params)
             else:
-                share = op.contribution(position, grad, out, inputs, params or {})
+                share = op.contribution(position, grad, out, inputs, params)
             share = fit_to(parent, share, op)
             grads[parent] = grads[parent] + share if parent in grads else share
     return grads

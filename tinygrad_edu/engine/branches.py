@@ -11,7 +11,7 @@ import numpy as np
 
 from tinygrad_edu.engine.node import Node
 from tinygrad_edu.ops.arrays import Array
-from tinygrad_edu.ops.op import Data
+from tinygrad_edu.ops.op import Data, Op
 from tinygrad_edu.ops.piecewise import select
 from tinygrad_edu.ops.shapes import unbroadcast
 
@@ -37,21 +37,19 @@ def _reach(node: Node, position: int, mask: Array | None) -> Data:
     op: Any = node._op
     if mask is None and op is not select:
         return np.True_
+    parents, inputs, params = node._origin()
     weights = np.ones(node.shape) if mask is None else mask.astype(float)
     if op.routing:  # Its own rule shows where the entries came from.
-        weights = op.contribution(position, weights, node._data, node._inputs, node._params or {})
+        weights = op.contribution(position, weights, node._data, inputs, params)
     elif not op.elementwise:
         return weights.any()
-    return unbroadcast(weights, shape=node._parents[position].shape) != 0
+    return unbroadcast(weights, shape=parents[position].shape) != 0
 
 
-def shielded(
-    node: Node, position: int, grad: Data, out: Data, inputs: tuple[Data, ...], mask: Array
-) -> Data:
-    """One rule's result, with zeros in place of what came from unselected entries."""
-    op: Any = node._op
+def shielded(mask: Array, op: Op, *arguments: Any) -> Data:
+    """`op.contribution(*arguments)`, with zeros in place of what came from unselected entries."""
     with np.errstate(all="ignore"):
-        share = op.contribution(position, grad, out, inputs, node._params or {})
+        share = op.contribution(*arguments)
     if op.elementwise:
         return select(mask, share, 0.0)
     return share if mask.any() else select(np.False_, share, 0.0)

@@ -34,8 +34,8 @@ def fit_to(parent: Node, share: Data, op: Op) -> Data:
 
 def add_picked(grads: dict[Node, Data], writable: set[Node], picked: Node) -> None:
     """The rule of x[key], added in place: a full array for each x[i] would be quadratic."""
-    source = picked._parents[0]
+    (source, *_), (_, *arrays), params = picked._origin()
     if source not in writable:
         grads[source] = np.full(source.shape, grads.get(source, 0), source.dtype)
         writable.add(source)
-    add_at(grads[source], grads[picked], *picked._inputs[1:], **picked._params or {})
+    add_at(grads[source], grads[picked], *arrays, **params)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tinygrad_edu.engine.mode import is_recording
-from tinygrad_edu.engine.node import CONSTANT, Node, next_birth, seal
+from tinygrad_edu.engine.node import CONSTANT, Node, Step, next_birth, seal
 from tinygrad_edu.ops.arrays import FLOAT32, FLOAT64, float_array, real_array
 from tinygrad_edu.ops.indexing import gather
 from tinygrad_edu.ops.op import Data, Op
@@ -21,17 +21,19 @@ def result(
     cls: type[N],
     data: Data,
     op: Op,
-    parents: tuple[Node, ...],
-    inputs: tuple[Data, ...],
-    params: dict[str, Any] | None,
+    step: Step | None,
+    a: Any = None,
+    x: Data = None,
+    b: Any = None,
+    y: Data = None,
 ) -> N:
     """A node that `op` made. It points to its parents and nothing points back: no cycles."""
     node = _allocate(cls)
     node._data = data
     node._op = op
-    node._parents = parents
-    node._inputs = inputs
-    node._params = params
+    node._step = step
+    node._a, node._x = a, x
+    node._b, node._y = b, y
     node._birth = next_birth()
     node._requires_grad = True
     node._grad = node._lent_data = node._lent_grad = None
@@ -72,7 +74,7 @@ def record(cls: type[N], op: Op, args: tuple[Data, ...], params: dict[str, Any])
         out = seal(out)
 
     if needs_grad and is_recording():
-        return result(cls, out, op, tuple(parents), tuple(inputs), params)
+        return result(cls, out, op, (tuple(parents), tuple(inputs), params))
     return cls._constant(out)
 
 

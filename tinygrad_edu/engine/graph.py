@@ -15,10 +15,10 @@ def backward_order(root: Node, born_since: int = 0) -> list[Node]:
     be as deep as memory allows.
     """
     found: dict[Node, None] = {}  # A set that keeps its order, which leaves little to sort.
-    stack = [root]
+    stack: list[Node | None] = [root]
     while stack:
         node = stack.pop()
-        if node._parents and node not in found and node._birth >= born_since:
+        if node is not None and node._op and node not in found and node._birth >= born_since:
             found[node] = None
-            stack += node._parents
+            stack += (node._a, node._b) if node._step is None else node._parents
     return sorted(found, key=_birth, reverse=True)

@@ -7,13 +7,15 @@ values, and training that never looks at `.data` copies nothing.
 """
 
 import itertools
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from tinygrad_edu.ops.arrays import Array, float_array, real_array
 from tinygrad_edu.ops.op import Data, Op, Recorder
 from tinygrad_edu.ops.shapes import Shape
+
+Step: TypeAlias = tuple[tuple["Node", ...], tuple[Data, ...], dict[str, Any]]
 
 # Every node takes the next number, so a node is always younger than its parents.
 next_birth = itertools.count().__next__
@@ -37,28 +39,35 @@ class Node(Recorder):
 
     __slots__ = (
         "__weakref__",
+        "_a",
+        "_b",
         "_birth",
         "_data",
         "_grad",
         "_grad_taken_at",
-        "_inputs",
         "_is_parameter",
         "_lent_data",
         "_lent_grad",
         "_op",
-        "_params",
-        "_parents",
         "_requires_grad",
+        "_step",
+        "_x",
+        "_y",
         "label",
     )
+
+    # A result of one or two scalars has no `_step`. It holds its parents a and b, and their numbers
+    # x and y, itself: in a large graph, the garbage collector's visits to tuples double the time.
+    _a: "Node"
+    _b: "Node | None"
+    _x: Data
+    _y: Data
 
     def __init__(self, data: Any, *, label: str = "", requires_grad: bool = True) -> None:
         self._data: Data = np.float64(data) if isinstance(data, float) else seal(float_array(data))
         self._grad: Data = None  # None stands for zeros.
         self._op: Op | None = None
-        self._parents: tuple[Node, ...] = ()
-        self._inputs: tuple[Data, ...] = ()  # The parents' data at the time of the forward pass.
-        self._params: dict[str, Any] | None = None
+        self._step: Step | None = ((), (), {})
         self._birth = next_birth()
         self._requires_grad = self._is_parameter = requires_grad
         self._lent_data: Array | None = None
@@ -147,6 +156,18 @@ class Node(Recorder):
         return self._data.dtype  # type: ignore[no-any-return]
 
     # What the engine reads and writes.
+
+    def _origin(self) -> Step:
+        """The parents, their data at the time of the forward pass, and the primitive's settings."""
+        if self._step is not None:
+            return self._step
+        if self._b is None:
+            return (self._a,), (self._x,), {}
+        return (self._a, self._b), (self._x, self._y), {}
+
+    @property
+    def _parents(self) -> tuple["Node", ...]:
+        return self._origin()[0]
 
     def _current_data(self) -> Data:
         """The private data, brought up to date with any writes to the loan."""

@@ -99,9 +99,10 @@ def _as_values(node: Node) -> tuple[Data, tuple[Data, ...]]:
             return data
         if parent._data is data and parent._lent_data is None:
             return parent
-        return result(Value, data, identity, (parent,), (data,), {})
+        return result(Value, data, identity, ((parent,), (data,), {}))
 
-    return as_it_was(node, node._data), tuple(map(as_it_was, node._parents, node._inputs))
+    parents, inputs, _ = node._origin()
+    return as_it_was(node, node._data), tuple(map(as_it_was, parents, inputs))
 
 
 def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:

@@ -14,7 +14,6 @@ from tinygrad_edu.engine.graph import backward_order
 from tinygrad_edu.engine.mode import is_recording
 from tinygrad_edu.engine.node import CONSTANT, Node
 from tinygrad_edu.ops import elementwise, piecewise, probabilities, reductions, shapes
-from tinygrad_edu.ops.arrays import float_array
 from tinygrad_edu.ops.indexing import index
 from tinygrad_edu.ops.linalg import matmul
 from tinygrad_edu.ops.numpy_names import call_numpy
@@ -37,7 +36,7 @@ def _apply(op: Op, a: Value) -> Value:
     if type(x) is float64 and a._requires_grad and is_recording():
         out = op.forward(x)
         if type(out) is float64:
-            return result(Value, out, op, (a,), (x,), None)
+            return result(Value, out, op, None, a, x)
     return record(Value, op, (a,), {})
 
 
@@ -51,15 +50,15 @@ def _operators(op: Op) -> tuple[Operator, Operator]:
             if type(b) is Value:
                 y = b._data
                 if type(y) is float64 and (a._requires_grad or b._requires_grad):
-                    return result(Value, forward(x, y), op, (a, b), (x, y), None)
+                    return result(Value, forward(x, y), op, None, a, x, b, y)
             elif type(b) in SCALARS and a._requires_grad:
-                return result(Value, forward(x, b), op, (a, CONSTANT), (x, b), None)
+                return result(Value, forward(x, b), op, None, a, x, CONSTANT, b)
         return record(Value, op, (a, b), {})
 
     def reflected(b: Value, a: Data) -> Value:
         y = b._data
         if type(a) in SCALARS and type(y) is float64 and b._requires_grad and is_recording():
-            return result(Value, forward(a, y), op, (CONSTANT, b), (a, y), None)
+            return result(Value, forward(a, y), op, None, CONSTANT, a, b, y)
         return record(Value, op, (a, b), {})
 
     return direct, reflected
@@ -113,12 +112,14 @@ class Value(Node):
     @property
     def parents(self) -> tuple[Value, ...]:
         """The inputs of `.op`, in order. Raw numbers and arrays appear as constant Values."""
-        if any(parent is CONSTANT for parent in self._parents):
-            self._parents = tuple(
-                Value._constant(float_array(data)[()]) if parent is CONSTANT else parent
-                for parent, data in zip(self._parents, self._inputs, strict=True)
+        parents, inputs, params = self._origin()
+        if any(parent is CONSTANT for parent in parents):
+            parents = tuple(
+                Value(data, requires_grad=False) if parent is CONSTANT else parent
+                for parent, data in zip(parents, inputs, strict=True)
             )
-        return self._parents  # type: ignore[return-value]
+            self._step = parents, inputs, params  # So that they are the same Values next time.
+        return parents  # type: ignore[return-value]
 
     # An Op or a NumPy function that finds a Value among its arguments hands over to it.
 

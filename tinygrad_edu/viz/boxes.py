@@ -66,7 +66,9 @@ def _nearest(root: Value, limit: int) -> dict[Value, str]:
 def _box(node: Value) -> str:
     """An HTML label. Graphviz's record labels would break on ordinary text, such as `a|b`."""
     label = _text(node.label)
-    title = " = ".join(filter(None, [label and f"<b>{label}</b>", node.op and _text(node.op.name)]))
+    title = " = ".join(
+        filter(None, [label and f"<b>{label}</b>", _text(node.op.name if node.op else "")])
+    )
     if node.ndim:
         title += f" ({' × '.join(map(str, node.shape))})"
     colour = RESULT if node.op else LEAF if node.requires_grad else CONSTANT
