@@ -65,11 +65,14 @@ def fit(
     whole_number("epochs", epochs, least=0)
     if batch_size is not None:
         whole_number("batch_size", batch_size)
+    if not callable(loss):
+        raise TypeError(f"loss must be a function, such as nn.mse_loss, not {loss!r}.")
     optimizer = _optimizer_for(model, optimizer)
     held_out = None if validation is None else validation_samples(validation, X)
     X, y = samples(X, y)
     rng, history = np.random.default_rng(seed), History()
 
+    first = last_finite = optimizer._snapshot()
     bar = tqdm(range(epochs), unit="epoch", disable=not progress)
     try:
         for epoch in bar:
@@ -78,6 +81,7 @@ def fit(
                 optimizer.zero_grad()
                 batch_loss = loss(model(inputs), targets)
                 total += _finite(batch_loss, epoch) * len(inputs)
+                last_finite = optimizer._snapshot()
                 batch_loss.backward()
                 optimizer.step()
             if held_out:
@@ -89,6 +93,13 @@ def fit(
         history.interrupted = True
         del history.validation_loss[len(history.loss) :]
         del history.validation_accuracy[len(history.loss) :]
+    except FloatingPointError:
+        optimizer._load(*last_finite)
+        raise
+    except (TypeError, ValueError):
+        if not history.loss:  # Some row did not fit, such as a label that is too large.
+            optimizer._load(*first)
+        raise
     finally:
         bar.close()
         # The last gradients belong to the old weights, and the next backward() must start afresh.
@@ -118,8 +129,8 @@ def _finite(loss: Value, epoch: int) -> float:
     number = loss.item()
     if not math.isfinite(number):
         raise FloatingPointError(
-            f"The loss became {number} in epoch {epoch + 1}. Try a smaller learning rate, or scale "
-            "the data to about -1 to 1."
+            f"The loss became {number} in epoch {epoch + 1}. The model keeps the last weights that "
+            "gave a finite loss. Try a smaller learning rate, or scale the data to about -1 to 1."
         )
     return number
 

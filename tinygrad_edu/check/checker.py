@@ -56,6 +56,7 @@ def gradcheck(
         with engine.no_grad():  # Plain results, even if f uses a model's parameters.
             claims = engine.grad(lambda *xs: (operand(f(*xs)) * weights).sum(), everything)(*point)
 
+    claims = [numbers(c, f"The gradient for {n}") for c, n in zip(claims, names, strict=True)]
     starts = np.cumsum([0] + [x.size for x in point])
 
     def flat_f(flat: Array) -> float:
@@ -70,26 +71,24 @@ def gradcheck(
             flat_f,
             np.concatenate([x.ravel() for x in point]),
             np.concatenate([np.full(x.size, _typical_size(x)) for x in point]),
-            float(np.finfo(np.float32 if out.dtype == np.float32 else float).eps),
+            _precision(out),
         )
-        checked = [
-            _check_input(slopes, int(start), name, x, claim, rtol)
-            for start, name, x, claim in zip(starts, names, point, claims, strict=False)
-        ]
+        atol = max(map(_rounding_of, claims))
+        checked = []
+        for start, name, x, claim in zip(starts, names, point, claims, strict=False):
+            entries = enumerate(claim.flat, start) if claim.shape == x.shape else ()
+            tolerance = max(rtol, 1e-3) if claim.dtype == np.float32 else rtol
+            verdicts = [judge(slopes, i, float(entry), tolerance, atol) for i, entry in entries]
+            checked.append(InputReport(name, x.shape, claim, verdicts))
     return Report("your gradient" if grad else "autograd", checked, notes)
 
 
-def _check_input(
-    slopes: Slopes, start: int, name: str, x: Array, claim: Any, rtol: float
-) -> InputReport:
-    claimed = numbers(claim, f"The gradient for {name}")
-    if claimed.shape != x.shape:
-        return InputReport(name, x.shape, claimed, [])
-    atol = 0.0
-    if claimed.dtype == np.float32:  # The claim has rounding errors of its own.
-        atol = 1e-6 * float(np.abs(claimed[np.isfinite(claimed)]).max(initial=0))
-    verdicts = [judge(slopes, i, float(c), rtol, atol) for i, c in enumerate(claimed.flat, start)]
-    return InputReport(name, x.shape, claimed, verdicts)
+def _precision(array: Array) -> float:
+    return float(np.finfo(np.float32 if array.dtype == np.float32 else float).eps)
+
+
+def _rounding_of(claim: Array) -> float:
+    return 8 * _precision(claim) * float(np.abs(claim[np.isfinite(claim)]).max(initial=0))
 
 
 def _typical_size(x: Array) -> float:

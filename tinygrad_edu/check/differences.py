@@ -6,6 +6,7 @@ searches for the best step on each side of each entry, and says how sure it is.
 """
 
 import functools
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
@@ -78,8 +79,10 @@ class Slopes:
         The steps grow fourfold from nearly nothing. While noise rules, each estimate is better
         than the last. We stop where curvature or a kink begins to spoil them.
         """
-        step = max(self.sizes[i] * 2.0**-48, 1e-320)
-        last = 16 * max(self.sizes[i], self.typical[i], 1.0)
+        step = max(float(self.sizes[i]) * 2.0**-48, 1e-320)
+        last = max(self.sizes[i], self.typical[i])
+        if self.eps == EPS:  # Whole kinks can hide in float32's noise, so there we stay close.
+            last = 16 * max(last, 1.0)
         points: list[tuple[float, float]] = []
         best = None
         while step <= last:
@@ -88,15 +91,14 @@ class Slopes:
             if len(points) < 4:
                 continue
             # Chords between the points, not from x, so that a jump at x does no harm.
-            runs, values = np.array(points[-4:]).T
-            chords = np.diff(values) / np.diff(runs)
-            near, far = (4 * chords[:-1] - chords[1:]) / 3  # Cancels the term in f″ (Richardson).
-            rounding = noise + self.eps * np.abs(values).max()
-            error = 2 * abs(near - far) + 8 * rounding / abs(runs[0])
+            a, b, c = ((v - u) / (t - s) for (s, u), (t, v) in itertools.pairwise(points[-4:]))
+            near, far = (4 * a - b) / 3, (4 * b - c) / 3  # Cancels the term in f″ (Richardson).
+            run, value = points[-4]
+            error = 2 * abs(near - far) + 8 * (noise + self.eps * abs(value)) / abs(run)
             if best and not error < 4 * best.error:
                 break
             if math.isfinite(error) and (best is None or error < best.error):
-                best = Estimate(float(near), float(error))
+                best = Estimate(near, error)
         return best
 
     @functools.cached_property
@@ -104,19 +106,28 @@ class Slopes:
         """The rounding noise in f's values: at the finest scale, then any more at coarser ones.
 
         It can be far above eps × |f|, when large terms cancel or a part of f works in float32. So
-        we measure it: along a short line, fourth differences remove all that is smooth.
+        we measure it: along a short line, it is what a polynomial cannot follow.
         """
-        direction = self.sizes * np.random.default_rng(0).uniform(0.5, 1, self.x.size)
-        direction[::2] *= -1
+        rng = np.random.default_rng(0)
+        direction = self.sizes * rng.uniform(0.5, 1, self.x.size) * (-1) ** np.arange(self.x.size)
+        stops = np.cumsum(rng.uniform(0.5, 1.5, 24))  # Even steps could fall in step with rounding.
         levels: list[float] = []
         for power in -44, -36, -28, -20, -14, -8:
             if levels and power > -20:
                 break
-            line = np.array([self.f(self.x + k * 2.0**power * direction) for k in range(1, 25)])
+            line = np.array([self.f(self.x + t * 2.0**power * direction) for t in stops])
             if not np.isfinite(line).all() or np.count_nonzero(np.diff(line)) < len(line) // 4:
                 continue
-            level = float(np.median(np.abs(np.diff(line, 4)))) / 4  # A median overlooks kinks.
-            # Wiggles as large as the whole trend are f's own shape, not noise.
-            if not levels or level < np.ptp(line) / 100:
+            level, finer = (_roughness(stops, line - line[0], points) for points in (5, 7))
+            # Wiggles are f's own shape if a higher degree follows them, or if they are the trend.
+            if not levels or level < min(4 * finer, np.ptp(line) / 100):
                 levels.append(level)
         return sorted({levels[0], max(levels)}) if levels else [0.0]
+
+
+def _roughness(t: Array, values: Array, points: int) -> float:
+    """How far n points in a row lie from a polynomial through n - 1. The median ignores a kink."""
+    t, values = (np.lib.stride_tricks.sliding_window_view(a, points) for a in (t, values))
+    weights = 1 / (t[:, :, None] - t[:, None, :] + np.eye(points)).prod(axis=-1)
+    misfits = (weights * values).sum(axis=-1) / np.linalg.norm(weights, axis=-1)
+    return 2 * float(np.median(np.abs(misfits)))

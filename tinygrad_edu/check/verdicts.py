@@ -19,7 +19,8 @@ def judge(slopes: Slopes, i: int, claim: float, rtol: float, atol: float) -> Ver
     """Hold the claim for entry i against finite differences.
 
     The tolerance is relative to the entry itself, plus the measurement's own error. So a gradient
-    does not pass merely because it is tiny.
+    does not pass merely because it is tiny. Only a slope of zero is allowed `atol`, which is what
+    the claim's own rounding may leave of terms that cancel.
     """
     # Most entries are settled by one pair of steps. Such a close match is no accident.
     size = max(slopes.sizes[i], slopes.typical[i])
@@ -30,25 +31,31 @@ def judge(slopes: Slopes, i: int, claim: float, rtol: float, atol: float) -> Ver
     if claim == left == right == 0 and slopes.quick(i, max(size, 1) / 16) == (0, 0):
         return Verdict(True, 0.0)
 
-    verdicts = []
-    for noise in slopes.noise_levels:
-        verdicts.append(_judge_carefully(slopes, i, claim, noise, rtol * abs(claim) + atol))
-        if verdicts[-1].passed:
+    # Fine wiggles may be noise or may be f itself, so either reading can confirm the claim. But
+    # rounding makes f look flat from close up, so only the coarse reading can confirm a zero.
+    for noise in slopes.noise_levels[0 if claim else -1 :]:
+        verdict = _judge_carefully(slopes, i, claim, noise, rtol, atol)
+        if verdict.passed:
             break
-    return verdicts[-1]
+    return verdict
 
 
-def _judge_carefully(slopes: Slopes, i: int, claim: float, noise: float, slack: float) -> Verdict:
+def _judge_carefully(
+    slopes: Slopes, i: int, claim: float, noise: float, rtol: float, atol: float
+) -> Verdict:
     sides = [found for side in (-1, 1) if (found := slopes.one_sided(i, side, noise))]
     if not sides:
         return Verdict(False, math.nan)
+    left, right = sides[0], sides[-1]
+    on_kink = abs(left.slope - right.slope) > left.error + right.error
+    best = min(sides, key=lambda side: side.error)
+    if not on_kink:  # A side that has no room for a good step adds nothing to the other.
+        sides = [side for side in sides if side.error <= 1e4 * best.error]
     low = min(side.slope - side.error for side in sides)
     high = max(side.slope + side.error for side in sides)
+    slack = rtol * abs(claim) + (atol if low <= 0 <= high else 0)
     passed = math.isfinite(claim) and low - slack <= claim <= high + slack
-
-    left, right = sides[0], sides[-1]
-    if abs(left.slope - right.slope) > left.error + right.error:
+    if on_kink:
         nearest = sorted([left.slope, claim, right.slope])[1]
         return Verdict(passed, nearest, kink=(left.slope, right.slope))
-    best = min(sides, key=lambda side: side.error)
     return Verdict(passed, best.slope, too_faint=passed and high - low > 0.1 * abs(claim) > 0)

@@ -7,13 +7,12 @@ import numpy as np
 
 from tinygrad_edu.engine.mode import is_recording
 from tinygrad_edu.engine.node import CONSTANT, Node, Step, next_birth, seal
-from tinygrad_edu.ops.arrays import FLOAT32, FLOAT64, float_array, real_array
+from tinygrad_edu.ops.arrays import PRECISIONS, float_array, real_array
 from tinygrad_edu.ops.indexing import gather
 from tinygrad_edu.ops.op import Data, Op
 
 N = TypeVar("N", bound=Node)
 CHANGEABLE = (Node, np.ndarray, list)
-PRECISIONS = (FLOAT64, FLOAT32)
 _allocate = object.__new__
 
 

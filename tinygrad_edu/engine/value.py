@@ -34,9 +34,7 @@ SCALARS = frozenset([float64, float, int])
 def _apply(op: Op, a: Value) -> Value:
     x = a._data
     if type(x) is float64 and a._requires_grad and is_recording():
-        out = op.forward(x)
-        if type(out) is float64:
-            return result(Value, out, op, None, a, x)
+        return result(Value, op.forward(x), op, None, a, x)
     return record(Value, op, (a,), {})
 
 
@@ -124,8 +122,6 @@ class Value(Node):
     # An Op or a NumPy function that finds a Value among its arguments hands over to it.
 
     def _record(self, op: Op, args: tuple[Data, ...], params: dict[str, Any]) -> Data:
-        if len(args) == 1 and op.elementwise and not params and 0 in op.differentiable:
-            return _apply(op, self)
         return record(Value, op, args, params)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
@@ -134,7 +130,7 @@ class Value(Node):
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         return call_numpy(function, args, kwargs)
 
-    __pandas_priority__ = 5000  # Above a DataFrame's, so that `frame @ w` comes here.
+    __pandas_priority__ = 5000  # Above a DataFrame's, so that `frame * w` comes here.
 
     # Operators
 

@@ -39,7 +39,9 @@ class Linear(Module):
         variances = {"glorot": 2 / (n_in + n_out), "he": 2 / n_in}
         if init not in variances:
             raise ValueError(f'init must be "glorot" or "he", not {init!r}.')
-        weight = np.random.default_rng(seed).normal(0, math.sqrt(variances[init]), shape)
+        # A stream of its own, or data drawn with the same seed would equal the weights.
+        (rng,) = np.random.default_rng(seed).spawn(1)
+        weight = rng.normal(0, math.sqrt(variances[init]), shape)
         self.weight = Value(weight.astype(dtype), label="W")
         self.bias = Value(np.zeros(n_out, dtype), label="b")
         self.number: int | None = None  # Its place in a Sequential, counted from 1.

@@ -11,9 +11,9 @@ import numpy as np
 from tinygrad_edu.engine import Value
 from tinygrad_edu.nn.tables import numbers
 from tinygrad_edu.ops import losses, reductions
-from tinygrad_edu.ops.arrays import Array, float_array
+from tinygrad_edu.ops.arrays import Array
 from tinygrad_edu.ops.op import Data, Op
-from tinygrad_edu.ops.shapes import operand
+from tinygrad_edu.ops.shapes import float_operand, operand
 
 
 def mse_loss(prediction: Data, target: Data, reduction: str = "mean") -> Any:
@@ -32,7 +32,7 @@ def half_squared_error(prediction: Data, target: Data, reduction: str = "mean") 
 
 def cross_entropy(prediction: Data, target: Data, reduction: str = "mean") -> Any:
     """-log softmax(logits)[label]. The last axis holds the classes, and labels count from 0."""
-    logits = _floats(prediction)
+    logits = float_operand(prediction)
     marks = one_hot(target, logits.shape).astype(logits.dtype)
     return _over_samples(losses.cross_entropy, logits, marks, reduction)
 
@@ -77,13 +77,8 @@ def one_hot(target: Data, shape: tuple[int, ...]) -> Array:
     return marks
 
 
-def _floats(x: Data) -> Data:
-    x = operand(x)
-    return x if isinstance(x, Value) else float_array(x)
-
-
 def _same_shape(prediction: Data, target: Data) -> tuple[Data, Data]:
-    prediction, target = _floats(prediction), operand(target)
+    prediction, target = float_operand(prediction), operand(target)
     if prediction.shape != target.shape:
         if prediction.size == target.size:
             cure = f"Reshape the target to {prediction.shape}."

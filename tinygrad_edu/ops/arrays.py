@@ -6,6 +6,7 @@ import numpy as np
 
 Array: TypeAlias = np.ndarray[Any, Any]
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+PRECISIONS = (FLOAT64, FLOAT32)
 ZERO = np.float64(0)
 
 
@@ -35,6 +36,13 @@ def float_array(data: Any, what: str = "A Value") -> Array:
     """A new array: float32 if `data` is float32 or float16, else float64."""
     array = real_array(data, what)
     return array.astype(FLOAT32 if array.dtype.char in "ef" else FLOAT64)
+
+
+def as_floats(data: Any) -> Any:
+    """Python's numbers and NumPy's floats as they are, and anything else as a float array."""
+    if type(data) in (float, int) or getattr(data, "dtype", object) in PRECISIONS:
+        return data
+    return float_array(data, "An operand")
 
 
 def _not_real(what: str, entry: object) -> TypeError:

@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from tinygrad_edu.ops.arrays import as_floats
+
 # A number, an array or a Value. Rules are written once and run on all three.
 Data: TypeAlias = Any
 Rule: TypeAlias = Callable[..., Data]
@@ -66,6 +68,8 @@ class Op:
         for arg in args:
             if isinstance(arg, Recorder):
                 return arg._record(self, args, params)
+        if self.elementwise:
+            return self.forward(*map(as_floats, args), **params)
         return self.forward(*args, **params)
 
     def contribution(

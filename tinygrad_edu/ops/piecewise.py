@@ -91,9 +91,9 @@ minimum = Op(
 clamp = Op(
     "clip",
     lambda x, low, high: np.minimum(np.maximum(x, low), high),
-    lambda grad, out, x, low, high: gate(grad, (low <= x) & (x <= high)),
-    lambda grad, out, x, low, high: gate(grad, (x < low) & (low <= high)),
-    lambda grad, out, x, low, high: gate(grad, (x > high) | (low > high)),
+    lambda grad, out, x, low, high: gate(grad, (low <= x) & (x <= high) & (low < high)),
+    lambda grad, out, x, low, high: gate(grad, (x < low) & (low < high)),
+    lambda grad, out, x, low, high: gate(grad, (x > high) | (low >= high)),
     elementwise=True,
 )
 

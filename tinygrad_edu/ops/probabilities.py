@@ -5,7 +5,7 @@ import numpy as np
 from tinygrad_edu.ops.elementwise import exp
 from tinygrad_edu.ops.op import Data, Op
 from tinygrad_edu.ops.reductions import reduce, restore, total
-from tinygrad_edu.ops.shapes import Axis, Shape, axes_of, operand
+from tinygrad_edu.ops.shapes import Axis, Shape, axes_of, float_operand
 
 
 def _shifted(x: Data, axis: Shape | int) -> Data:
@@ -50,23 +50,18 @@ log_total = Op(
 )
 
 
-def _logits(x: Data) -> Data:
-    x = operand(x)
-    return x if x.dtype.kind == "f" else x.astype(float)
-
-
 def softmax(x: Data, axis: Axis = -1) -> Data:
     """exp(x), scaled to add up to 1 along `axis`. An entry of -inf is masked out."""
-    x = _logits(x)
+    x = float_operand(x)
     return normalising(x, axis=axes_of(x, axis))
 
 
 def log_softmax(x: Data, axis: Axis = -1) -> Data:
     """log(softmax(x)), which stays finite where the probability rounds to 0."""
-    x = _logits(x)
+    x = float_operand(x)
     return log_normalising(x, axis=axes_of(x, axis))
 
 
 def logsumexp(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
     """log(sum(exp(x))) over `axis`, without overflow."""
-    return reduce(log_total, _logits(x), axis, keepdims)
+    return reduce(log_total, float_operand(x), axis, keepdims)

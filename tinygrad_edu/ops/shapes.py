@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from tinygrad_edu.ops.arrays import real_array
+from tinygrad_edu.ops.arrays import as_floats, real_array
 from tinygrad_edu.ops.op import Data, Op, Recorder, VariadicOp
 
 Axis: TypeAlias = int | Sequence[int] | None
@@ -23,6 +23,11 @@ def operand(x: Data) -> Data:
     if type(x) is not np.ndarray and _holds_values(x):
         return stack(x)
     return real_array(x, "An operand")
+
+
+def float_operand(x: Data) -> Data:
+    """`operand`, with integers and booleans as float64."""
+    return x if isinstance(x, Recorder) else as_floats(operand(x))
 
 
 def _holds_values(x: Data) -> bool:

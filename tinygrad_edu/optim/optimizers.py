@@ -57,10 +57,21 @@ class Optimizer:
 
     def step(self) -> None:
         """Update each parameter that has received a gradient since `zero_grad`."""
+        weights, states = self._snapshot()
         for i, parameter in enumerate(self.parameters):
             grad = parameter._current_grad()
             if grad is not None and parameter._requires_grad:
-                new, self.states[i] = self.update(parameter._current_data(), grad, self.states[i])
+                weights[i], states[i] = self.update(weights[i], grad, states[i])
+        self._load(weights, states)  # Only now, so that an error or Ctrl-C leaves no half-step.
+
+    def _snapshot(self) -> tuple[list[Data], list[State]]:
+        """The weights and states. Their arrays never change, so none is copied."""
+        return [parameter._current_data() for parameter in self.parameters], self.states.copy()
+
+    def _load(self, weights: list[Data], states: list[State]) -> None:
+        self.states = states
+        for parameter, new in zip(self.parameters, weights):  # noqa: B905
+            if new is not parameter._data:
                 parameter._replace_data(seal(new))
 
     def zero_grad(self) -> None:

@@ -1,0 +1,191 @@
+"""The registry of primitives, and random calls of each."""
+
+import importlib
+import itertools
+import pkgutil
+
+import numpy as np
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+
+import tinygrad_edu as tg
+from tests.helpers import generators
+from tinygrad_edu.ops.indexing import ARRAY
+
+
+def _primitives():
+    """Every Op with a rule that a module of the package holds, by the name of its variable."""
+    found = {}
+    for module in pkgutil.walk_packages(tg.__path__, "tinygrad_edu."):
+        for name, op in vars(importlib.import_module(module.name)).items():
+            if isinstance(op, tg.Op) and op.rules:
+                found.setdefault(op, name)
+    assert len(set(found.values())) == len(found), "Two primitives share a variable's name."
+    return {name: op for op, name in sorted(found.items(), key=lambda item: item[1])}
+
+
+PRIMITIVES = _primitives()
+shapes = hnp.array_shapes(min_dims=0, max_dims=3, max_side=3)
+tensors = hnp.array_shapes(min_dims=1, max_dims=3, max_side=3)
+sides = st.integers(1, 3)
+POSITIVE = {"log", "log2", "log10", "sqrt", "variable_power"}
+
+
+class Maker:
+    """Draws the parts of one call. With `ties`, entries come from a few values, zero among them."""
+
+    def __init__(self, draw, ties):
+        self.draw, self.ties, self.rng = draw, ties, draw(generators)
+
+    def array(self, shape, positive=False):
+        if self.ties:
+            x = self.rng.choice([0.25, 0.5] if positive else [-0.5, 0.0, 0.5], shape)
+        else:
+            x = self.rng.uniform(0.1, 0.9, shape) * (positive or self.rng.choice([-1, 1], shape))
+        return np.array(x)
+
+    def mask(self, shape):
+        return np.array(self.rng.random(shape) < 0.5)
+
+    def shapes(self, count=None, signature=None):
+        options = {"signature": signature} if signature else {"num_shapes": count}
+        found = hnp.mutually_broadcastable_shapes(**options, max_dims=2, max_side=3)
+        return self.draw(found).input_shapes
+
+    def axes(self, ndim):
+        return tuple(self.draw(st.permutations(range(ndim)))[: self.draw(st.integers(0, ndim))])
+
+
+def elementwise(m, name):
+    arity = len(PRIMITIVES[name].rules)
+    arrays = [m.array(shape, name in POSITIVE) for shape in m.shapes(arity)]
+    if name in ("divide", "remainder", "floor_divide", "arctan2"):
+        arrays[1] = m.array(arrays[1].shape, positive=True) * 1.1
+    return arrays, {}
+
+
+def fixed_power(m, name):
+    n = m.draw(st.sampled_from([0, 1, 2, 3, -1, -2.0, 0.5, 2.5]))
+    return [m.array(m.draw(shapes), positive=n not in (0, 1, 2, 3)), n], {}
+
+
+def masked(m, name):
+    mask, *others = m.shapes(3)
+    mask, (a, b) = m.mask(mask), map(m.array, others)
+    return [mask, a, b] if name == "select" else [a, mask], {}
+
+
+def reduction(m, name):
+    x = m.array(m.draw(shapes))
+    return [x], {"axis": m.axes(x.ndim), "keepdims": m.draw(st.booleans())}
+
+
+def over_axes(m, name):
+    x = m.array(m.draw(tensors))
+    if name == "running_total":
+        return [x], {"axis": m.draw(st.integers(0, x.ndim - 1))}
+    return [x], {"axis": m.axes(x.ndim)}
+
+
+def rearranged(m, name):
+    x = m.array(m.draw(shapes))
+    order = tuple(m.draw(st.permutations(range(x.ndim))))
+    options = {
+        "permuting": {"axes": order},
+        "reshaping": {"shape": (*x.transpose(order).shape[1:], -1)},
+        "cast": {"dtype": np.dtype(float)},
+    }
+    return [x], options[name]
+
+
+def stretched(m, name):
+    small, other = m.shapes(2)
+    large = np.broadcast_shapes(small, other)
+    source, target = (small, large) if name == "broadcast" else (large, small)
+    return [m.array(source)], {"shape": target}
+
+
+def joined(m, name):
+    shape, count = m.draw(tensors), m.draw(sides)
+    axis = m.draw(st.integers(0, len(shape) - 1))
+    if name == "stacking":
+        return [m.array(shape) for _ in range(count)], {"axis": axis}
+    lengths = [m.draw(sides) for _ in range(count)]
+    pieces = [m.array((*shape[:axis], n, *shape[axis + 1 :])) for n in lengths]
+    return pieces, {"axis": axis, "edges": (0, *itertools.accumulate(lengths))}
+
+
+def indexed(m, name):
+    x = m.array(m.draw(tensors))
+    basic = hnp.basic_indices(x.shape, allow_newaxis=True)
+    fancy = hnp.integer_array_indices(x.shape, result_shape=tensors)
+    key = m.draw(basic | fancy | st.just(m.mask(x.shape)) | st.just(m.mask(len(x))))
+    key = key if isinstance(key, tuple) else (key,)
+    arrays = [part for part in key if isinstance(part, np.ndarray)]
+    params = {"key": tuple(ARRAY if isinstance(part, np.ndarray) else part for part in key)}
+    if name == "gather":
+        return [x, *arrays], params
+    return [m.array(np.shape(x[key])), *arrays], {**params, "shape": x.shape}
+
+
+def matrices(m, name):
+    if name == "matmul":
+        return list(map(m.array, m.shapes(signature="(m?,n),(n,p?)->(m?,p?)"))), {}
+    if name == "solving":
+        a, b = map(m.array, m.shapes(signature="(n,n),(n,p)->(n,p)"))
+        return [a + 4 * np.eye(a.shape[-1]), b], {}
+    a, n_out = m.array(m.draw(tensors)), m.draw(sides)
+    return [a, m.array((n_out, a.shape[-1])), m.array(n_out)], {}
+
+
+def contraction(m, name):
+    sizes = {letter: m.draw(sides) for letter in "ijk"}
+    terms = m.draw(st.lists(st.text("ijk", max_size=3), min_size=1, max_size=3))
+    letters = m.draw(st.permutations(sorted(set("".join(terms)))))
+    output = "".join(letters[: m.draw(st.integers(0, 3))])
+    operands = []
+    for term in terms:
+        own = {**sizes, m.draw(st.sampled_from("ijkxyz")): 1}  # Perhaps one letter broadcasts.
+        operands.append(m.array([own[letter] for letter in term]))
+    return operands, {"formula": f"{','.join(terms)}->{output}"}
+
+
+def loss(m, name):
+    z = m.array(m.draw(tensors))
+    one_hot = np.eye(z.shape[-1])[m.rng.integers(z.shape[-1], size=z.shape[:-1])]
+    target = one_hot if name == "cross_entropy" else m.array(z.shape)
+    return [z, target], {"n": m.draw(st.sampled_from([None, 1, 3]))}
+
+
+RECIPES = {
+    name: recipe
+    for recipe, names in {
+        fixed_power: "fixed_power",
+        masked: "select gate",
+        reduction: "total average largest smallest product length log_total",
+        over_axes: "running_total normalising log_normalising",
+        rearranged: "permuting reshaping cast",
+        stretched: "broadcast unbroadcast",
+        joined: "stacking joining",
+        indexed: "gather scatter",
+        matrices: "matmul solving linear",
+        contraction: "contract",
+        loss: "cross_entropy half_squared_error",
+    }.items()
+    for name in names.split()
+}
+
+
+@st.composite
+def calls(draw, name, ties=False):
+    """The primitive as a function of the inputs that have a rule, and a point to try it at."""
+    op = PRIMITIVES[name]
+    assert name in RECIPES or op.elementwise, f"Add a recipe for {name} to tests/ops/cases.py."
+    args, params = RECIPES.get(name, elementwise)(Maker(draw, ties), name)
+    free = [i for i in range(len(args)) if i in op.differentiable]
+
+    def f(*xs):
+        given = dict(zip(free, xs, strict=True))
+        return op(*(given.get(i, arg) for i, arg in enumerate(args)), **params)
+
+    return f, [args[i] for i in free]

@@ -1,0 +1,158 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import tinygrad_edu as tg
+from tests.helpers import NAN, NAN_IS_MEANT, bytes_kept, close, r_spiral
+from tinygrad_edu import datasets, nn, optim
+
+X, Y = datasets.moons(5)
+
+
+def fit(X=X, y=Y, model=None, **options):
+    return tg.fit(model or nn.MLP([2, 4, 2]), X, y, **{"epochs": 3, "progress": False, **options})
+
+
+@pytest.mark.parametrize("sizes, least, most", [([2, 16, 16, 3], 0.99, 1), ([2, 3], 0.4, 0.55)])
+def test_the_spiral_needs_hidden_layers(sizes, least, most):
+    model = nn.MLP(sizes)
+    fit(*r_spiral("spiral_r.csv"), model, epochs=500)
+    X_new, y_new = datasets.spiral(10_000, seed=1)
+    assert least <= nn.accuracy(model(X_new), y_new) <= most
+
+
+def test_fit_is_the_usual_loop():
+    model, twin = nn.MLP([2, 4, 2]), nn.MLP([2, 4, 2])
+    history = fit(
+        model=model, optimizer=optim.SGD(model.parameters(), 0.5), validation=(X[::2], Y[::2])
+    )
+    for epoch in range(3):
+        twin.zero_grad()
+        loss = nn.cross_entropy(twin(X), Y)
+        loss.backward()
+        for p in twin.parameters():
+            p.data -= 0.5 * p.grad
+        close(history.loss[epoch], loss.data)
+        close(history.validation_loss[epoch], nn.cross_entropy(twin(X[::2]), Y[::2]).data)
+        close(history.validation_accuracy[epoch], nn.accuracy(twin(X[::2]), Y[::2]))
+    model(X).sum().backward()  # No stale gradient is left behind.
+
+
+@pytest.mark.parametrize("size, sizes", [(None, [10]), (4, [4, 4, 2]), (1, [1] * 10), (99, [10])])
+def test_each_epoch_sees_each_row_once(size, sizes):
+    model, seen = nn.MLP([2, 1]), []
+
+    def loss(prediction, target):
+        seen.append(target.ravel().tolist())
+        return nn.mse_loss(prediction, target)
+
+    rows = np.arange(10)[:, None]
+    history = fit(
+        X,
+        rows,
+        model,
+        loss=loss,
+        optimizer=optim.SGD(model.parameters(), 0),
+        batch_size=size,
+        epochs=2,
+    )
+    assert list(map(len, seen)) == sizes * 2
+    first, second = np.concatenate(seen).reshape(2, 10).tolist()
+    assert sorted(first) == sorted(second) == list(range(10))
+    assert (first == second) == (size is None)
+    close(history.loss, [nn.mse_loss(model(X), rows).data] * 2)
+
+
+def test_shuffling_is_seeded():
+    first, same, other = (fit(batch_size=2, seed=seed).loss for seed in (1, 1, 2))
+    assert first == same != other
+
+
+def test_lists_arrays_and_tables_train_alike():
+    table = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": Y}, index=range(10, 0, -1))
+    want = fit(batch_size=3).loss
+    assert fit(X.tolist(), Y.tolist(), batch_size=3).loss == want
+    for frame in table, table.convert_dtypes():
+        assert fit(frame[["a", "b"]], frame["y"], batch_size=3).loss == want
+
+
+def test_one_output_and_scalar_networks():
+    options = {"loss": nn.binary_cross_entropy_with_logits, "epochs": 60}
+    for model, y in (nn.MLP([2, 4, 1]), Y[:, None]), (nn.scalar.MLP(2, [4, 1], seed=0), Y):
+        history = fit(X, y, model, validation=(X, y), **options)
+        assert history.loss[-1] < history.loss[0] and history.validation_accuracy[-1] >= 0.6
+
+
+@pytest.mark.parametrize("stage", ["loss", "update"])
+def test_ctrl_c_leaves_a_usable_model(stage, capsys):
+    model, twin, calls = nn.MLP([2, 4, 2]), nn.MLP([2, 4, 2]), []
+    optimizer = optim.Adam(model.parameters(), lr=0.01)
+
+    def interrupted(function, call):
+        def wrapper(*args):
+            calls.append(1)
+            if len(calls) == call:
+                raise KeyboardInterrupt
+            return function(*args)
+
+        return wrapper
+
+    loss = interrupted(nn.cross_entropy, 3) if stage == "loss" else nn.cross_entropy
+    if stage == "update":  # In the third step, after two of the four parameters.
+        optimizer.update = interrupted(optimizer.update, 11)
+    history = fit(model=model, loss=loss, optimizer=optimizer, epochs=9)
+    assert history.interrupted and len(history.loss) == 2
+    assert "Interrupted after 2 of 9" in capsys.readouterr().err
+    model(X).sum().backward()
+    history.loss += fit(model=model, optimizer=optimizer, epochs=2).loss
+    assert history.loss == fit(model=twin, epochs=4).loss
+
+
+def test_the_progress_bar(capsys):
+    fit()
+    assert capsys.readouterr() == ("", "")
+    fit(progress=True)
+    assert "loss=" in capsys.readouterr().err
+
+
+def test_memory_stays_flat():
+    model = nn.MLP([2, 200, 2])
+    assert bytes_kept(lambda: fit(model=model, epochs=20), times=10) < 100_000
+
+
+@NAN_IS_MEANT
+def test_divergence_is_reported():
+    model = nn.MLP([2, 2])
+    with pytest.raises(FloatingPointError, match="learning rate"):
+        fit(X, X, model, loss=nn.mse_loss, optimizer=optim.SGD(model.parameters(), 1e9), epochs=99)
+    assert np.isfinite(nn.mse_loss(model(X), X).data)
+
+
+FRAME = pd.DataFrame(X, columns=["a", "b"])
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        ({"y": Y[:9]}, "10 rows but y has 9"),
+        ({"X": [], "y": []}, "no rows"),
+        ({"X": FRAME.assign(b="text")}, "Column 'b' of X .* text"),
+        ({"X": FRAME.assign(b=[0, 1, NAN, *range(7)])}, "nan in row 2, column 'b'"),
+        ({"y": Y + 1}, "subtract 1"),
+        ({"y": Y + 1, "batch_size": 1}, "subtract 1"),
+        ({"X": FRAME, "validation": (FRAME[["b", "a"]], Y)}, "same order"),
+        ({"validation": (X, Y + 1)}, "subtract 1"),
+        ({"validation": 0.2}, "pair"),
+        ({"batch_size": 0}, "batch_size"),
+        ({"epochs": 1.5}, "epochs"),
+        ({"optimizer": optim.SGD(nn.MLP([2, 2]).parameters())}, "new optimizer"),
+        ({"optimizer": optim.SGD}, "optimizer must"),
+        ({"loss": "mse"}, "loss must"),
+        ({"loss": lambda p, y: p.data.sum()}, "must be a Value"),
+    ],
+)
+def test_bad_input_changes_nothing(options, message):
+    model = nn.MLP([2, 2])
+    with pytest.raises((TypeError, ValueError), match=message):
+        fit(model=model, **options)
+    close(model(X).data, nn.MLP([2, 2])(X).data)
