@@ -183,3 +183,11 @@ def test_a_dropped_gradient_fails():
 def test_bad_functions(f, grad, message):
     with pytest.raises((TypeError, ValueError), match=message):
         tg.gradcheck(f, 1.0, 2.0, grad=grad)
+
+
+def test_what_rounding_leaves_of_terms_that_cancel():
+    def f(x):
+        return x * 0.1 + x * 0.2 - (x * 0.2 + x * 0.1) + (x - x) * 0.7
+
+    assert tg.grad(f)(1.0) != 0
+    assert tg.gradcheck(f, 1e-9)

@@ -50,30 +50,27 @@ def gradcheck(
         notes.append(f"f returns shape {out.shape}, so a randomly weighted sum of it was checked.")
 
     if grad:
-        claims = _one_for_each(_on_arrays(grad, point)(point), names)
+        claims, atol = _one_for_each(_on_arrays(grad, point)(point), names), 0.0
     else:
-        everything = range(len(point))
-        with engine.no_grad():  # Plain results, even if f uses a model's parameters.
-            claims = engine.grad(lambda *xs: (operand(f(*xs)) * weights).sum(), everything)(*point)
+        claims, atol = _by_autograd(f, point, weights)
+    atol = max(atol, *(8 * _precision(claim) * _largest(claim) for claim in claims))
 
-    claims = [numbers(c, f"The gradient for {n}") for c, n in zip(claims, names, strict=True)]
+    flat = np.concatenate(point, axis=None)
+    usual = _typical_size(flat, otherwise=1.0)
+    typical = np.concatenate([np.full(x.size, _typical_size(x, usual)) for x in point])
     starts = np.cumsum([0] + [x.size for x in point])
 
-    def flat_f(flat: Array) -> float:
-        moved = [flat[s : s + x.size].reshape(x.shape) for s, x in zip(starts, point, strict=False)]
+    def flat_f(entries: Array) -> float:
+        moved = [
+            entries[s : s + x.size].reshape(x.shape) for s, x in zip(starts, point, strict=False)
+        ]
         try:
             return float(np.vdot(_output(evaluate(moved)), weights))
         except (ValueError, ArithmeticError):  # How `math` says that we left f's domain.
             return math.nan
 
     with np.errstate(all="ignore"):
-        slopes = Slopes(
-            flat_f,
-            np.concatenate([x.ravel() for x in point]),
-            np.concatenate([np.full(x.size, _typical_size(x)) for x in point]),
-            _precision(out),
-        )
-        atol = max(map(_rounding_of, claims))
+        slopes = Slopes(flat_f, flat, typical, _precision(out))
         checked = []
         for start, name, x, claim in zip(starts, names, point, claims, strict=False):
             entries = enumerate(claim.flat, start) if claim.shape == x.shape else ()
@@ -83,17 +80,33 @@ def gradcheck(
     return Report("your gradient" if grad else "autograd", checked, notes)
 
 
+def _by_autograd(f: Function, point: list[Array], weights: Array) -> tuple[list[Array], float]:
+    """The engine's gradients, and their rounding error: it changes when f is scaled."""
+
+    def gradients(scale: float) -> list[Array]:
+        def total(*xs: Value) -> Any:
+            return (operand(f(*xs)) * (scale * weights)).sum()
+
+        with engine.no_grad():  # Plain results, even if f uses a model's parameters.
+            return [np.array(g / scale) for g in engine.grad(total, range(len(point)))(*point)]
+
+    claims, *others = map(gradients, [1, 1.1, 1.3, 1.7])
+    with np.errstate(invalid="ignore"):
+        gaps = [np.concatenate(other, None) - np.concatenate(claims, None) for other in others]
+    return claims, 4 * _largest(np.array(gaps))
+
+
+def _largest(array: Array) -> float:
+    return float(np.abs(array[np.isfinite(array)].astype(float)).max(initial=0))
+
+
 def _precision(array: Array) -> float:
     return float(np.finfo(np.float32 if array.dtype == np.float32 else float).eps)
 
 
-def _rounding_of(claim: Array) -> float:
-    return 8 * _precision(claim) * float(np.abs(claim[np.isfinite(claim)]).max(initial=0))
-
-
-def _typical_size(x: Array) -> float:
+def _typical_size(x: Array, otherwise: float) -> float:
     sizes = np.abs(x[np.isfinite(x) & (x != 0)])
-    return float(np.median(sizes)) if sizes.size else 1.0
+    return float(np.median(sizes)) if sizes.size else otherwise
 
 
 def _on_values(f: Function) -> Callable[[list[Array]], Any]:
@@ -136,17 +149,17 @@ def _checked_output(evaluate: Callable[[list[Array]], Any], point: list[Array]) 
     return out
 
 
-def _one_for_each(returned: Any, names: list[str]) -> Sequence[Any]:
+def _one_for_each(returned: Any, names: list[str]) -> list[Array]:
     if returned is None:
         raise TypeError("grad returned None. Is a `return` missing?")
     if len(names) == 1 and not (isinstance(returned, tuple) and len(returned) == 1):
-        return [returned]
+        returned = [returned]
     claims = list(returned) if np.iterable(returned) else []
     if len(claims) != len(names):
         raise ValueError(
             f"grad must return a tuple of {len(names)} gradients, one each for {', '.join(names)}."
         )
-    return claims
+    return [numbers(c, f"The gradient for {n}") for c, n in zip(claims, names, strict=True)]
 
 
 def _names(f: Function, inputs: Sequence[Any]) -> list[str]:
