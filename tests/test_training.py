@@ -74,6 +74,7 @@ def test_lists_arrays_and_tables_train_alike():
     assert fit(X.tolist(), Y.tolist(), batch_size=3).loss == want
     for frame in table, table.convert_dtypes():
         assert fit(frame[["a", "b"]], frame["y"], batch_size=3).loss == want
+        assert fit(frame[["a", "b"]], frame[["y"]], batch_size=3).loss == want
 
 
 def test_one_output_and_scalar_networks():
@@ -147,6 +148,7 @@ FRAME = pd.DataFrame(X, columns=["a", "b"])
         ({"epochs": 1.5}, "epochs"),
         ({"optimizer": optim.SGD(nn.MLP([2, 2]).parameters())}, "new optimizer"),
         ({"optimizer": optim.SGD}, "optimizer must"),
+        ({"loss": lambda p, y: p}, "one number"),
         ({"loss": "mse"}, "loss must"),
         ({"loss": lambda p, y: p.data.sum()}, "must be a Value"),
     ],

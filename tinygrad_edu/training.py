@@ -70,6 +70,8 @@ def fit(
     optimizer = _optimizer_for(model, optimizer)
     held_out = None if validation is None else validation_samples(validation, X)
     X, y = samples(X, y)
+    if loss is nn.cross_entropy:
+        y, held_out = _labels(y), held_out and (held_out[0], _labels(held_out[1]))
     rng, history = np.random.default_rng(seed), History()
 
     first = last_finite = optimizer._snapshot()
@@ -110,6 +112,11 @@ def fit(
     return history
 
 
+def _labels(y: Array) -> Array:
+    """A table's one column of labels, as the vector that the loss expects."""
+    return y[:, 0] if y.shape[1:] == (1,) else y
+
+
 def _batches(X: Array, y: Array, size: int | None, rng: Any) -> Iterator[tuple[Array, Array]]:
     if size is None:
         yield X, y
@@ -126,6 +133,8 @@ def _finite(loss: Value, epoch: int) -> float:
             f"The loss must be a Value, not {type(loss).__name__}. Compute it from the model's "
             "output, not from its .data or .item()."
         )
+    if loss.size != 1:
+        raise ValueError(f"The loss has shape {loss.shape}, not one number. Take its .mean().")
     number = loss.item()
     if not math.isfinite(number):
         raise FloatingPointError(

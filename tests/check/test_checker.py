@@ -191,3 +191,49 @@ def test_what_rounding_leaves_of_terms_that_cancel():
 
     assert tg.grad(f)(1.0) != 0
     assert tg.gradcheck(f, 1e-9)
+
+
+def test_entries_that_are_not_finite_stay_put():
+    assert tg.gradcheck(lambda x: tg.softmax(x)[0], [1.0, 2.0, -np.inf])
+    assert tg.gradcheck(lambda x: np.where(np.isnan(x), 0, x * x).sum(), [1.0, NAN])
+    assert tg.gradcheck(lambda x: x / 1e308, 1.7e308)
+
+
+@NAN_IS_MEANT
+def test_an_infinite_slope():
+    assert tg.gradcheck(np.sqrt, 0.0)
+    assert not any(tg.gradcheck(np.sqrt, 0.0, grad=lambda x, s=s: s) for s in (0.0, 1.0))
+
+
+@pytest.mark.parametrize("slope, passes", [(1, True), (100, False)])
+def test_a_models_parameters_as_inputs(slope, passes):
+    activation = tg.Op("mine", np.sin, lambda grad, out, x: grad * np.cos(x) * slope)
+    model = nn.MLP([2, 3, 2], activation, dtype=np.float32)
+    before = model([1, 2]).data
+    assert bool(tg.gradcheck(lambda *_: model([1, 2]).sum(), *model.parameters())) == passes
+    close(model([1, 2]).data, before, rtol=0)
+    assert all(p.dtype == np.float32 and not p.grad.any() for p in model.parameters())
+
+
+def test_a_rule_that_forgets_its_grad():
+    assert not tg.gradcheck(tg.Op("cube", lambda x: x**3, lambda grad, out, x: 3 * x**2), 2.0)
+
+
+def test_a_float32_model_is_measured_in_float64():
+    model, x = nn.MLP([2, 8, 1], dtype=np.float32), np.array([0.3, -0.2])
+    right = tg.grad(model)(x).data
+    assert tg.gradcheck(model, x, grad=lambda x: right)
+    assert not tg.gradcheck(model, x, grad=lambda x: right * 1.001)
+
+
+def test_a_hand_written_gradient_may_use_values():
+    def by_backward(x):
+        x.relu().sum().backward()
+        return x.grad
+
+    for grad in by_backward, lambda x: (x.data > 0) * 1.0:
+        assert tg.gradcheck(lambda x: x.relu().sum(), [1.0, -2.0], grad=grad)
+
+
+def test_labels_among_the_inputs():
+    assert "class labels" in str(tg.gradcheck(nn.cross_entropy, np.ones((2, 3)), [0, 1]))

@@ -103,3 +103,15 @@ def test_a_copy_is_whole(duplicate):
 def test_no_grad_as_a_decorator():
     double = tg.no_grad()(lambda x: 2 * x)
     assert [double(Value(1.0)).requires_grad for _ in range(2)] == [False, False]
+
+
+def test_threads_add_to_one_leaf():
+    w = Value(np.ones(200_000))
+    threads = [
+        threading.Thread(target=lambda: [w.sum().backward() for _ in range(25)]) for _ in range(4)
+    ]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert w.grad.min() == 100

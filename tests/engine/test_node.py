@@ -121,6 +121,11 @@ def change_after_clipping(w):
     w.data -= 0.1 * w.grad
 
 
+def change_all_in_place(w):
+    np.clip(w.grad, -1, 1, out=w.grad)
+    w.data[:] -= 0.1 * w.grad
+
+
 def change_by_optimizer(w):
     optim.SGD([w], lr=0.1).step()
 
@@ -130,6 +135,7 @@ CHANGES = [
     change_in_place,
     change_one_entry,
     change_after_clipping,
+    change_all_in_place,
     change_by_optimizer,
 ]
 
@@ -165,7 +171,6 @@ def test_a_forgotten_zero_grad_on_a_scalar():
         (lambda w: setattr(w, "grad", None), 0),
         (lambda w: setattr(w, "grad", [5, 5]), 5),
         (lambda w: w.grad.fill(0), 0),
-        (lambda w: w.grad.fill(5), 5),
     ],
 )
 def test_writing_the_gradient_is_a_reset(change, reset, left):
@@ -224,3 +229,22 @@ def test_an_update_in_pytorchs_manner_is_refused():
     (w * w).backward()
     with tg.no_grad(), pytest.raises(RuntimeError, match=r"w\.data -="):
         w -= 0.1 * w.grad
+    with tg.no_grad(), pytest.raises(RuntimeError, match=r"w\.data -="):
+        w += -0.1 * w.grad
+
+
+def test_writing_into_the_gradient_after_an_update_is_a_reset():
+    w = Value([1.0, 2.0])
+    w.sum().backward()
+    w.data -= 0.1
+    w.grad.fill(5)
+    w.sum().backward()
+    close(w.grad, [6.0, 6.0])
+
+
+def test_a_leaf_that_was_frozen_in_the_forward_pass_gets_nothing():
+    c, x = Value(2.0, requires_grad=False), Value(3.0)
+    y = c * x + c * c
+    c.requires_grad = True
+    y.backward()
+    assert (c.grad, x.grad) == (0, 2)

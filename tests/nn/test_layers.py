@@ -95,3 +95,27 @@ def test_models_can_be_copied(duplicate):
     twin = duplicate(model)
     close(twin([1, 2]).data, model([1, 2]).data)
     assert len({*model.parameters(), *twin.parameters()}) == 12
+
+
+def test_a_weight_that_is_no_leaf_is_refused():
+    class Scaled(nn.Module):
+        def __init__(self):
+            self.w = Value(np.ones(2)) * 0.1
+
+    with pytest.raises(ValueError, match="never be trained"):
+        nn.Sequential(Scaled()).parameters()
+    with pytest.raises(TypeError, match=r"\.weight\.data"):
+        nn.Linear(2, 2).weight = np.eye(2)
+
+
+def test_a_module_may_keep_its_output_and_know_its_parent():
+    class Keeper(nn.Module):
+        def forward(self, x):
+            self.kept = x * 2
+            return self.kept
+
+    model = nn.Sequential(nn.Linear(1, 1), Keeper())
+    model(Value([1.0]))
+    assert model[1].parameters() == []
+    model[1].parent = model
+    assert len(model.parameters()) == 2

@@ -62,6 +62,7 @@ def test_bad_targets(call, message):
 
 
 def test_accuracy():
+    assert nn.accuracy([0, 1, 2, 2], [0, 1, 2, 0]) == 0.75
     scores = Value([[0, 1], [2, 1], [NAN, 0], [1, 3]])
     assert nn.accuracy(scores, [1, 0, 0, 0]) == nn.accuracy(scores, np.eye(2)[[1, 0, 0, 0]]) == 0.5
     assert nn.accuracy([[-1.0], [0.3]], [0, 1]) == nn.accuracy([-1.0, 0.3], [[-1], [1]]) == 1

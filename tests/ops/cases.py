@@ -59,7 +59,7 @@ class Maker:
 def elementwise(m, name):
     arity = len(PRIMITIVES[name].rules)
     arrays = [m.array(shape, name in POSITIVE) for shape in m.shapes(arity)]
-    if name in ("divide", "remainder", "floor_divide", "arctan2"):
+    if name in ("divide", "direction", "remainder", "floor_divide", "arctan2"):
         arrays[1] = m.array(arrays[1].shape, positive=True) * 1.1
     return arrays, {}
 

@@ -58,6 +58,23 @@ def test_derivatives(name, check):
 
 
 @every_primitive
+def test_rules_on_any_mix_of_values_and_plain_data(name):
+    """At the root the upstream gradient is plain, and so is each input that is a constant."""
+
+    @few
+    @given(calls(name))
+    def check(call):
+        f, point = call
+        for i, x in enumerate(point):
+            jacobian = tg.jacobian(lambda x, i=i: f(*point[:i], x, *point[i + 1 :]))
+            close(jacobian(tg.Value(x)).data, jacobian(x), atol=1e-14)
+            of_all = tg.jacobian(f, i)(*map(tg.Value, point))
+            close(of_all.data, jacobian(x), atol=1e-14)
+
+    check()
+
+
+@every_primitive
 def test_ties_and_zeros(name):
     @few
     @given(calls(name, ties=True))

@@ -30,7 +30,7 @@ np.pad(x, 1); np.pad(x, ((0, 1), (2, 0)), mode='reflect')
 np.where(x > 0.5, x, -x); np.where(X > 0.5, 1, x); np.where(x - 1, x, 2); np.where(x > 0.5)[1]
 np.clip(x, 0.3, 0.6); np.clip(x, None, x[0]); np.clip(x, a_min=0.5, a_max=None); np.sign(x - x)
 np.matmul(x, x.T); np.dot(x, x[0]); np.dot(x[0], x[1]); np.dot(2.0, x); np.dot(X.T, x)
-np.dot(x, np.stack([x.T, X.T])); np.inner(x, x); np.outer(x, x[0]); np.tensordot(x, x)
+np.inner(x, x); np.outer(x, x[0]); np.tensordot(x, x)
 np.tensordot(x, x, ([0], [0])); np.tensordot(x, x, 0); np.einsum('ij,kj', x, x); np.einsum('ba', x)
 np.einsum('...i,...i->...', x[:, None], x); np.einsum('i...', x); np.einsum('ii->i', x[:, :3])
 np.einsum('ij, jk -> ik', x, X.T, optimize=True); np.einsum(',i', x[0, 0], x[1])
@@ -93,9 +93,15 @@ def test_every_listed_function_is_tested():
         (lambda x: np.sum(x, dtype=int), "np.sum"),
         (lambda x: np.pad(x, 1, mode="mean"), "np.pad"),
         (lambda x: np.pad(x, 1, constant_values=3), "np.pad"),
+        (lambda x: np.allclose(x, b=x), "by position"),
         (lambda x: np.full_like(x, x[0, 0]), "Value|result"),
     ],
 )
 def test_what_has_no_rule_is_refused_by_name(call, name):
     with pytest.raises(TypeError, match=name):
         call(Value(X))
+
+
+def test_dot_with_a_stack_of_matrices():
+    stack = np.stack([X.T, 2 * X.T])
+    close(np.dot(Value(X), stack).data, np.einsum("ij,sjk->isk", X, stack))

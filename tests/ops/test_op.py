@@ -70,3 +70,18 @@ def test_user_code_cannot_write_into_the_graph():
 def test_where_shields_a_users_elementwise_op():
     root = tg.Op("root", lambda x: x**0.5, lambda g, out, x: g / (2 * out), elementwise=True)
     close(gradient(lambda x: tg.where(x > 0, root(x), 0).sum(), [-1.0, 4.0]), [0.0, 0.25])
+
+
+def test_arrays_inside_settings_are_copied():
+    scale = tg.Op("scale", lambda x, c: x * c["k"][0], lambda grad, out, x, c: grad * c["k"][0])
+    x, k = Value([1.0, 1.0]), np.array([2.0, 3.0])
+    y = scale(x, c={"k": (k,)}).sum()
+    k[:] = 0
+    y.backward()
+    close(x.grad, [2.0, 3.0])
+
+
+@pytest.mark.parametrize("rule", [lambda grad, out, a, b: (grad * b, grad * a), lambda grad, a: a])
+def test_rules_in_another_librarys_style(rule):
+    with pytest.raises(TypeError, match="rule of times"):
+        tg.Op("times", np.multiply, rule)(Value([1.0, 2.0]), np.ones(2)).sum().backward()

@@ -96,3 +96,7 @@ def test_more_kinks():
 def test_the_two_signs():
     x = Value([-2.0, 0.0, 2.0, NAN])
     close([x.sign().data, np.sign(x).data], [[-1, 1, 1, NAN], [-1, 0, 1, NAN]])
+
+
+def test_a_norm_has_no_second_derivative_at_zero():
+    assert np.isnan(tg.hessian(lambda x: np.linalg.norm(x) ** 2)(np.zeros(2))).all()

@@ -37,7 +37,9 @@ def test_labels_values_and_gradients():
 @given(st.text(max_size=30) | st.text("\\N<>&;'\"{}|[]#amp/b \n", max_size=12))
 def test_any_label_stays_text(label):
     visible = "".join(c for c in label if c.isprintable() and not c.isspace())
-    assert "".join(drawn_text(Value(1.5, label=label)).split()) == f"{visible}value1.5grad0"
+    assert (
+        "".join(drawn_text(Value(1.5, label=label)).split()) == f"{visible or 'leaf'}value1.5grad0"
+    )
 
 
 def test_large_and_odd_tensors():

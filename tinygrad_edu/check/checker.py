@@ -2,21 +2,18 @@
 
 import inspect
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from tinygrad_edu import engine
+from tinygrad_edu.check.calling import Function, Point, Subject, on_arrays_or_values
 from tinygrad_edu.check.differences import Slopes
 from tinygrad_edu.check.report import InputReport, Report
 from tinygrad_edu.check.verdicts import judge
 from tinygrad_edu.engine import Value
 from tinygrad_edu.nn.tables import numbers
 from tinygrad_edu.ops.arrays import Array
-from tinygrad_edu.ops.shapes import operand
-
-Function = Callable[..., Any]
 
 
 def gradcheck(
@@ -37,8 +34,8 @@ def gradcheck(
         raise TypeError("gradcheck needs the point at which to check, as in gradcheck(f, x).")
     names = _names(f, inputs)
     point = [numbers(x, f"Input {n}").astype(float) for x, n in zip(inputs, names, strict=True)]
-    evaluate = _on_arrays(f, point) if grad else _on_values(f)
-    out = _checked_output(evaluate, point)
+    subject = Subject(f, inputs, point, plain=grad is not None)
+    out = _checked_output(subject)
 
     # A tensor output becomes one number. Random weights keep errors from cancelling in the sum.
     weights: Any = np.ones(out.shape)
@@ -50,9 +47,9 @@ def gradcheck(
         notes.append(f"f returns shape {out.shape}, so a randomly weighted sum of it was checked.")
 
     if grad:
-        claims, atol = _one_for_each(_on_arrays(grad, point)(point), names), 0.0
+        claims, atol = _one_for_each(on_arrays_or_values(grad, point)[0], names), 0.0
     else:
-        claims, atol = _by_autograd(f, point, weights)
+        claims, atol = _by_autograd(subject, weights)
     atol = max(atol, *(8 * _precision(claim) * _largest(claim) for claim in claims))
 
     flat = np.concatenate(point, axis=None)
@@ -65,7 +62,7 @@ def gradcheck(
             entries[s : s + x.size].reshape(x.shape) for s, x in zip(starts, point, strict=False)
         ]
         try:
-            return float(np.vdot(_output(evaluate(moved)), weights))
+            return float(np.vdot(subject(moved), weights))
         except (ValueError, ArithmeticError):  # How `math` says that we left f's domain.
             return math.nan
 
@@ -80,20 +77,14 @@ def gradcheck(
     return Report("your gradient" if grad else "autograd", checked, notes)
 
 
-def _by_autograd(f: Function, point: list[Array], weights: Array) -> tuple[list[Array], float]:
-    """The engine's gradients, and their rounding error: it changes when f is scaled."""
-
-    def gradients(scale: float) -> list[Array]:
-        def total(*xs: Value) -> Any:
-            return (operand(f(*xs)) * (scale * weights)).sum()
-
-        with engine.no_grad():  # Plain results, even if f uses a model's parameters.
-            return [np.array(g / scale) for g in engine.grad(total, range(len(point)))(*point)]
-
-    claims, *others = map(gradients, [1, 1.1, 1.3, 1.7])
+def _by_autograd(subject: Subject, weights: Array) -> tuple[Point, float]:
+    """The engine's gradients, and their rounding error, which changes with the seed's scale."""
+    scales = [1.1, 1.3, 1.7, 1.9]  # Not 1, which would hide a rule that forgets its `grad`.
+    passes = subject.gradients([np.asarray(scale * weights) for scale in scales])
     with np.errstate(invalid="ignore"):
-        gaps = [np.concatenate(other, None) - np.concatenate(claims, None) for other in others]
-    return claims, 4 * _largest(np.array(gaps))
+        runs = [np.concatenate(grads, None) / s for grads, s in zip(passes, scales, strict=True)]
+        rounding = 4 * _largest(np.array(runs) - runs[0])
+    return [np.asarray(grad / scales[0]) for grad in passes[0]], rounding
 
 
 def _largest(array: Array) -> float:
@@ -109,39 +100,14 @@ def _typical_size(x: Array, otherwise: float) -> float:
     return float(np.median(sizes)) if sizes.size else otherwise
 
 
-def _on_values(f: Function) -> Callable[[list[Array]], Any]:
-    return lambda point: f(*(Value(x, requires_grad=False) for x in point))
-
-
-def _on_arrays(f: Function, point: list[Array]) -> Callable[[list[Array]], Any]:
-    """Call f on copies of the arrays or, if it turns out to use a Value's methods, on Values."""
-
-    def on_copies(point: list[Array]) -> Any:
-        return f(*(x.copy()[()] for x in point))
-
-    try:
-        on_copies(point)
-    except AttributeError as error:
-        if hasattr(Value, error.name or ""):
-            return _on_values(f)
-        raise
-    return on_copies
-
-
-def _output(out: Any) -> Array:
-    if out is None:
-        raise TypeError("f returned None. Is a `return` missing?")
-    return numbers(operand(out))
-
-
-def _checked_output(evaluate: Callable[[list[Array]], Any], point: list[Array]) -> Array:
-    out = _output(evaluate(point))
+def _checked_output(subject: Subject) -> Array:
+    out = subject(subject.point)
     if not np.isfinite(out).all():
         raise ValueError(
             f"f is {out[~np.isfinite(out)][0]} at these inputs, so it has no gradient there. "
             "Check at a point inside its domain."
         )
-    if not np.array_equal(out, _output(evaluate(point))):
+    if not np.array_equal(out, subject(subject.point)):
         raise ValueError(
             "f gave two different results for the same inputs, so its slope cannot be measured. "
             "Draw any random numbers outside f, or seed them inside it."

@@ -88,6 +88,11 @@ def backprop_by_hand(
     # Forward: z = W a + b, a = σ(z). The input is a[0], so layer i reads a[i] and gives a[i + 1].
     a, z = [np.asarray(x, float)], []
     for i, (sigma, _) in enumerate(curves):
+        if W[i].ndim != 2 or (a[i].shape[-1:], b[i].shape) != (W[i].shape[1:], W[i].shape[:1]):
+            raise ValueError(
+                f"In layer {i + 1}, W has shape {W[i].shape}, b {b[i].shape} and the input "
+                f"{a[i].shape}. They need (n_out, n_in), (n_out,) and rows of n_in numbers."
+            )
         z.append(a[i] @ W[i].T + b[i])
         a.append(sigma(z[i]))
 

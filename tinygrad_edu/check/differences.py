@@ -59,7 +59,7 @@ class Slopes:
 
     def __init__(self, f: Callable[[Array], float], x: Array, typical: Array, eps: float) -> None:
         self.f, self.x, self.typical, self.eps = f, x, typical, eps
-        self.sizes = np.where(x == 0, typical, np.abs(x))
+        self.sizes = np.where(x == 0, typical, np.nan_to_num(np.abs(x), posinf=0))
         self.centre = f(x)
 
     def moved(self, i: int, step: float) -> tuple[float, float]:
@@ -82,7 +82,7 @@ class Slopes:
         step = max(float(self.sizes[i]) * 2.0**-48, 1e-320)
         last = max(self.sizes[i], self.typical[i])
         if self.eps == EPS:  # Whole kinks can hide in float32's noise, so there we stay close.
-            last = 16 * max(last, 1.0)
+            last = min(16 * max(float(last), 1.0), 1e308)
         points: list[tuple[float, float]] = []
         best = None
         while step <= last:
@@ -94,7 +94,10 @@ class Slopes:
             a, b, c = ((v - u) / (t - s) for (s, u), (t, v) in itertools.pairwise(points[-4:]))
             near, far = (4 * a - b) / 3, (4 * b - c) / 3  # Cancels the term in f″ (Richardson).
             run, value = points[-4]
-            error = 2 * abs(near - far) + 8 * (noise + self.eps * abs(value)) / abs(run)
+            blur = 8 * (noise + self.eps * abs(value)) / abs(run)
+            if len(points) == 4 and abs(c) > blur and min(a / c, b / c) > 1.1 and a / b > 1.1:
+                return Estimate(math.copysign(math.inf, a), 0)  # Ever steeper, as sqrt is at 0.
+            error = 2 * abs(near - far) + blur
             if best and not error < 4 * best.error:
                 break
             if math.isfinite(error) and (best is None or error < best.error):

@@ -37,9 +37,11 @@ class InputReport(NamedTuple):
     def relative_error(self, i: int) -> float:
         """The gap at flat position i, as a share of the larger of the two numbers."""
         claimed, measured = float(self.claimed.flat[i]), self.verdicts[i].measured
+        if claimed == measured:
+            return 0
         if not (math.isfinite(claimed) and math.isfinite(measured)):
             return math.inf
-        return abs(claimed - measured) / (max(abs(claimed), abs(measured)) or 1)
+        return abs(claimed - measured) / max(abs(claimed), abs(measured))
 
     def entry(self, i: int) -> str:
         """The name of the entry at flat position i, such as W[0, 2]."""
@@ -57,6 +59,12 @@ class InputReport(NamedTuple):
         wrong = [i for i, verdict in enumerate(self.verdicts) if not verdict.passed]
         worst = max(wrong, key=self.relative_error)
         verdict = self.verdicts[worst]
+        if math.isnan(verdict.measured) and not verdict.kink:
+            return Mistake(
+                "unknown",
+                f"f is not defined on either side of {self.entry(worst)}, so it has no slope. "
+                "Keep class labels and the like out of the inputs: lambda z: loss(z, labels).",
+            )
         found = _between(verdict.kink) if verdict.kink else f"{verdict.measured:.8g}"
         return Mistake(
             "unknown",
@@ -78,7 +86,7 @@ class InputReport(NamedTuple):
         if faint := sum(verdict.too_faint for verdict in self.verdicts):
             notes.append(
                 f"For {faint} of the entries of {self.name}, the slope is too small beside f's "
-                "rounding noise to be measured. They were only checked to be that small."
+                "rounding noise to be measured to 1%. They were checked as closely as that allows."
             )
         return notes
 

@@ -22,6 +22,9 @@ def judge(slopes: Slopes, i: int, claim: float, rtol: float, atol: float) -> Ver
     does not pass merely because it is tiny. Only a slope of zero is allowed `atol`, which is what
     the claim's own rounding may leave of terms that cancel.
     """
+    if not math.isfinite(slopes.x[i]):  # A masked logit or a missing value cannot be moved.
+        return Verdict(claim == 0, 0.0)
+
     # Most entries are settled by one pair of steps. Such a close match is no accident.
     size = max(slopes.sizes[i], slopes.typical[i])
     left, right = slopes.quick(i, size * 2.0**-17)
@@ -54,8 +57,8 @@ def _judge_carefully(
     low = min(side.slope - side.error for side in sides)
     high = max(side.slope + side.error for side in sides)
     slack = rtol * abs(claim) + (atol if low <= 0 <= high else 0)
-    passed = math.isfinite(claim) and low - slack <= claim <= high + slack
+    passed = claim in (low, high) if math.isinf(claim) else low - slack <= claim <= high + slack
     if on_kink:
         nearest = sorted([left.slope, claim, right.slope])[1]
         return Verdict(passed, nearest, kink=(left.slope, right.slope))
-    return Verdict(passed, best.slope, too_faint=passed and high - low > 0.1 * abs(claim) > 0)
+    return Verdict(passed, best.slope, too_faint=passed and high - low > 0.01 * abs(claim) > 0)

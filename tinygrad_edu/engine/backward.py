@@ -1,5 +1,6 @@
 """Backpropagation: the chain rule, applied to one node at a time from the output back."""
 
+import threading
 from collections.abc import Callable, Container
 from typing import Any
 
@@ -9,6 +10,8 @@ from tinygrad_edu.engine.node import Node, seal
 from tinygrad_edu.ops.indexing import gather
 from tinygrad_edu.ops.op import Data
 from tinygrad_edu.ops.piecewise import select
+
+_storing = threading.Lock()  # Two threads may add to one leaf.
 
 
 def backprop(
@@ -67,13 +70,14 @@ def backprop(
     return grads
 
 
-def store(grads: dict[Node, Data]) -> None:
+def store(root: Node, grads: dict[Node, Data]) -> None:
     """Write gradients to `.grad`. A result keeps the latest, and a leaf adds them up."""
     totals = []
-    for node, grad in grads.items():
-        if node._op is None:
-            totals.append((node, node._grad_plus(grad)))
-        else:
-            node._grad, node._lent_grad = grad, None
-    for leaf, total in totals:  # Only now that no leaf has refused its sum.
-        leaf._grad, leaf._lent_grad, leaf._grad_taken_at = total, None, leaf._data
+    with _storing:
+        for node, grad in grads.items():
+            if node._op is not None:
+                node._grad, node._lent_grad = grad, None
+            elif node._birth <= root._birth:  # Else it was unfrozen after the forward pass.
+                totals.append((node, node._grad_plus(grad)))
+        for leaf, total in totals:  # Only now that no leaf has refused its sum.
+            leaf._grad, leaf._lent_grad, leaf._grad_taken_at = total, None, leaf._data

@@ -11,6 +11,7 @@ import numpy as np
 
 from tinygrad_edu.engine.node import Node
 from tinygrad_edu.ops.arrays import Array
+from tinygrad_edu.ops.indexing import add_at, gather
 from tinygrad_edu.ops.op import Data, Op
 from tinygrad_edu.ops.piecewise import select
 from tinygrad_edu.ops.shapes import unbroadcast
@@ -19,31 +20,34 @@ from tinygrad_edu.ops.shapes import unbroadcast
 def selected_entries(order: list[Node]) -> dict[Node, Array]:
     """A mask of the entries that count, for each result in which some do not."""
     masks: dict[Node, Array] = {}
-    undecided = set(order[1:])  # Not yet known to count in full.
+    # For each result not yet known to count in full: how many selected entries each entry feeds.
+    uses: dict[Node, Data] = dict.fromkeys(order[1:])
     for node in order:
-        mask = masks.get(node)
-        for position, parent in enumerate(node._parents):
-            if parent in undecided:
-                reached = _reach(node, position, mask) | masks.pop(parent, np.False_)
-                if reached.all():
-                    undecided.remove(parent)
-                else:
-                    masks[parent] = np.broadcast_to(reached, parent.shape)
+        op: Any = node._op
+        parents, inputs, params = node._origin()
+        counts = uses.pop(node, None)
+        if counts is not None and not counts.all():
+            masks[node] = counts != 0
+        elif op is not select:
+            for parent in parents:
+                uses.pop(parent, None)
+            continue
+        weights = masks[node].astype(float) if node in masks else np.ones(node.shape)
+        for position, parent in enumerate(parents):
+            if parent not in uses:
+                continue
+            if uses[parent] is None:
+                uses[parent] = np.zeros(parent.shape)
+            if op is gather:
+                add_at(uses[parent], weights, *inputs[1:], **params)
+            elif op.routing:  # Its own rule shows where the entries came from.
+                routed = op.contribution(position, weights, node._data, inputs, params)
+                uses[parent] += unbroadcast(routed, shape=parent.shape)
+            elif op.elementwise:
+                uses[parent] += unbroadcast(weights, shape=parent.shape)
+            else:
+                uses[parent] += weights.any()
     return masks
-
-
-def _reach(node: Node, position: int, mask: Array | None) -> Data:
-    """Which entries of one parent feed the entries of `node` that count."""
-    op: Any = node._op
-    if mask is None and op is not select:
-        return np.True_
-    parents, inputs, params = node._origin()
-    weights = np.ones(node.shape) if mask is None else mask.astype(float)
-    if op.routing:  # Its own rule shows where the entries came from.
-        weights = op.contribution(position, weights, node._data, inputs, params)
-    elif not op.elementwise:
-        return weights.any()
-    return unbroadcast(weights, shape=parents[position].shape) != 0
 
 
 def shielded(mask: Array, op: Op, *arguments: Any) -> Data:

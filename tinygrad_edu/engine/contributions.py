@@ -16,6 +16,10 @@ def fit_to(parent: Node, share: Data, op: Op) -> Data:
     data = parent._data
     if type(share) is np.ndarray and share.shape == data.shape and share.dtype is data.dtype:
         return share
+    if isinstance(share, tuple):
+        raise TypeError(
+            f"A rule of {op.name} returned a tuple. Give tg.Op one rule for each input."
+        )
     if not isinstance(share, SHAPED):
         share = real_array(share, f"The result of a rule of {op.name}")
     have, want = share.shape, data.shape

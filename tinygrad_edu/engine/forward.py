@@ -1,6 +1,5 @@
 """The forward pass: compute a primitive, and remember how, so that it can be walked backwards."""
 
-import copy
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,7 +11,7 @@ from tinygrad_edu.ops.indexing import gather
 from tinygrad_edu.ops.op import Data, Op
 
 N = TypeVar("N", bound=Node)
-CHANGEABLE = (Node, np.ndarray, list)
+CHANGEABLE = (Node, np.ndarray, list, dict, tuple)
 _allocate = object.__new__
 
 
@@ -80,7 +79,9 @@ def record(cls: type[N], op: Op, args: tuple[Data, ...], params: dict[str, Any])
 def _read(node: Node, op: Op) -> Data:
     # Indexing reads a few entries and its rule only the shape, so it can use the loan as it is.
     # Comparing the whole array each time would make x[i] in a loop quadratic.
-    return node._lent_data if op is gather and node._op is None else node._current_data()
+    if op is gather:
+        return node._lent_data if node._op is None else node._data
+    return node._current_data()
 
 
 def _constant(arg: Any, is_number: bool, args: tuple[Data, ...]) -> Data:
@@ -94,11 +95,16 @@ def _constant(arg: Any, is_number: bool, args: tuple[Data, ...]) -> Data:
 
 
 def _setting(op: Op, name: str, setting: Any) -> Any:
+    """A private copy of a keyword argument."""
     if isinstance(setting, Node):
         raise TypeError(
             f"{op.name} got a Value as {name}=, which has no rule. Pass it by position."
         )
-    return copy.deepcopy(setting)
+    if isinstance(setting, dict):
+        return {key: _setting(op, key, part) for key, part in setting.items()}
+    if type(setting) in (list, tuple) and any(isinstance(part, CHANGEABLE) for part in setting):
+        return type(setting)(_setting(op, name, part) for part in setting)
+    return setting.copy() if isinstance(setting, (np.ndarray, list)) else setting
 
 
 def _plain(op: Op, out: Any) -> Any:

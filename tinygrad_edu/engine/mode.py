@@ -1,8 +1,9 @@
 """Whether a graph is being recorded. Each thread has its own answer."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 _recording = ContextVar("recording", default=True)
 is_recording = _recording.get
@@ -18,11 +19,9 @@ def recording(enabled: bool) -> Iterator[None]:
         _recording.reset(before)
 
 
-@contextmanager
-def no_grad() -> Iterator[None]:
+def no_grad(function: Callable[..., Any] | None = None) -> Any:
     """Compute without recording, in this thread only: results are constants.
 
-    Use it as `with tg.no_grad():` or as the decorator `@tg.no_grad()`.
+    Use it as `with tg.no_grad():`, or as a decorator with or without the brackets.
     """
-    with recording(False):
-        yield
+    return recording(False) if function is None else recording(False)(function)

@@ -11,6 +11,7 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
+from tinygrad_edu.engine.mode import is_recording
 from tinygrad_edu.ops.arrays import Array, float_array, real_array
 from tinygrad_edu.ops.op import Data, Op, Recorder
 from tinygrad_edu.ops.shapes import Shape
@@ -110,9 +111,8 @@ class Node(Recorder):
         if new is None or (type(new) in (int, float) and new == 0):
             self.zero_grad()
         else:
-            self._grad = self._conform(new, "grad")
+            self._grad, self._grad_taken_at = self._conform(new, "grad"), self._current_data()
             self._lent_grad = new if new is self._lent_grad else None
-            self._grad_taken_at = self._current_data()
 
     def zero_grad(self) -> None:
         """Reset the gradient to zero."""
@@ -127,6 +127,8 @@ class Node(Recorder):
     def requires_grad(self, required: bool) -> None:
         if self._op is not None:
             raise ValueError(f"{self._name()} is not a leaf. To cut the graph, use .detach().")
+        if required and not self._requires_grad:
+            self._birth = next_birth()  # Graphs from before now have not recorded all its uses.
         self._requires_grad = required
         self._is_parameter = self._is_parameter or required
 
@@ -174,6 +176,7 @@ class Node(Recorder):
         if self._lent_data is not None and _differ(self._lent_data, self._data):
             if self._op is not None:
                 self._refuse_change()
+            self._current_grad()  # If both loans were written to, assume that .data came last.
             self._data = seal(self._lent_data.copy())
         return self._data
 
@@ -181,7 +184,6 @@ class Node(Recorder):
         """The private gradient or None, brought up to date with any writes to the loan."""
         if self._lent_grad is not None and _differ(self._lent_grad, self._grad_or_zeros()):
             self._grad = seal(self._lent_grad.copy())
-            # An in-place write to .data may have come after this one, so it is not looked for.
             self._grad_taken_at = self._data
         return self._grad
 
@@ -216,6 +218,13 @@ class Node(Recorder):
                 "Reshape the new numbers, or make a new Value."
             )
         return seal(np.full(self.shape, array, self.dtype))
+
+    def _refuse_update(self) -> None:
+        if self._op is None and self._grad is not None and not is_recording():
+            raise RuntimeError(
+                f"`-=` and `+=` make a new Value, and would leave {self._name(capital=False)} as "
+                "it is. To update a parameter, write `w.data -= lr * w.grad`."
+            )
 
     def _refuse_change(self) -> None:
         self._lent_data = None
@@ -287,6 +296,7 @@ class Node(Recorder):
             "label": self.label,
             "requires_grad": self._requires_grad,
             "is_parameter": self._op is None and self._is_parameter,
+            "attributes": getattr(self, "__dict__", {}),  # A subclass may have some.
             "stale": self._op is None and self._grad_taken_at is not data,
         }
 
@@ -294,6 +304,7 @@ class Node(Recorder):
         Node.__init__(self, state["data"], label=state["label"])
         self._requires_grad, self._is_parameter = state["requires_grad"], state["is_parameter"]
         self.grad = state["grad"]
+        getattr(self, "__dict__", {}).update(state["attributes"])
         if state["stale"]:
             self._grad_taken_at = None
 

@@ -87,7 +87,11 @@ def _positions(argnums: Argnums, count: int) -> list[int]:
 def _variable(arg: Any) -> Value:
     """A new node for an argument, so that it is not confused with other uses of the same Value."""
     if isinstance(arg, list | tuple):
-        arg = operand(arg)
+        try:
+            arg = operand(arg)
+        except ValueError as error:
+            error.add_note("Pass arrays of different shapes apart, and list them in argnums.")
+            raise
     return identity(arg) if isinstance(arg, Value) and arg.requires_grad else Value(arg)
 
 

@@ -101,7 +101,7 @@ class Value(Node):
             seed = self._conform(seed, "grad")
         else:
             raise ValueError(f"The seed has shape {np.shape(seed)}, but needs shape {self.shape}.")
-        store(backprop(self, seed, backward_order(self)))
+        store(self, backprop(self, seed, backward_order(self)))
 
     def detach(self) -> Value:
         """The same numbers as a constant, through which no gradient flows."""
@@ -161,16 +161,18 @@ class Value(Node):
     def __pos__(self) -> Value:
         return self
 
-    def __abs__(self) -> Value:
+    def abs(self) -> Value:
+        """The absolute value."""
         return _apply(piecewise.absolute, self)
 
+    __abs__ = abs
+
+    def __iadd__(self, other: Data) -> Value:
+        self._refuse_update()
+        return self + other
+
     def __isub__(self, other: Data) -> Value:
-        # PyTorch's way to write an update would make a new Value here, and train nothing.
-        if not is_recording() and self._op is None and self._grad is not None:
-            raise RuntimeError(
-                f"`-=` makes a new Value and would leave {self._name(capital=False)} as it is. "
-                "To update a parameter, write `w.data -= lr * w.grad`."
-            )
+        self._refuse_update()
         return self - other
 
     # Comparisons give plain booleans.
@@ -342,6 +344,10 @@ class Value(Node):
         return shapes.reshape(self, -1)
 
     flatten = ravel
+
+    def copy(self) -> Value:
+        """The same numbers in a new node, through which the gradient still flows."""
+        return elementwise.identity(self)
 
     def astype(self, dtype: Any) -> Value:
         """The same numbers as float32 or float64."""

@@ -46,6 +46,15 @@ class Linear(Module):
         self.bias = Value(np.zeros(n_out, dtype), label="b")
         self.number: int | None = None  # Its place in a Sequential, counted from 1.
 
+    def __setattr__(self, name: str, new: Any) -> None:
+        old = vars(self).get(name)
+        if isinstance(old, Value) and not (isinstance(new, Value) and new.shape == old.shape):
+            raise TypeError(
+                f"The {name} of {self!r} must be a Value of shape {old.shape}. "
+                f"To set its numbers, assign to .{name}.data."
+            )
+        super().__setattr__(name, new)
+
     def forward(self, x: Any) -> Value:
         weight = self.weight._data
         if not isinstance(x, Value):

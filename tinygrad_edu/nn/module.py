@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tinygrad_edu.engine import Value
+from tinygrad_edu.engine.graph import backward_order
 
 
 class Module:
@@ -19,16 +20,30 @@ class Module:
     (7.0, 2)
     """
 
+    _has_run = False
+
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         """Compute the output. Calling the module calls this."""
         raise NotImplementedError(f"{type(self).__name__} needs a forward(self, x) method.")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if not self._has_run:
+            vars(self)["_has_run"] = True
         return self.forward(*args, **kwargs)
 
     def parameters(self) -> list[Value]:
         """Each trainable or frozen leaf among the attributes, once, in the order of assignment."""
-        return list(dict.fromkeys(_parameters_in(vars(self).values())))
+        values = _values_in(vars(self).values(), {id(self)})
+        found = dict.fromkeys(v for v in values if v._op is None and v._is_parameter)
+        if not self._has_run:  # Later on, a result may be an output that forward has kept.
+            for value in values:
+                if value._op is not None and not _leaves_behind(value) <= found.keys():
+                    raise ValueError(
+                        f"{type(self).__name__} holds {value._name(capital=False)}, which is not a "
+                        "leaf and would never be trained. Do the arithmetic before making the "
+                        "Value: Value(0.1 * w), not 0.1 * Value(w)."
+                    )
+        return list(found)
 
     def zero_grad(self) -> None:
         """Reset the gradient of every parameter."""
@@ -36,14 +51,21 @@ class Module:
             parameter.zero_grad()
 
 
-def _parameters_in(things: Iterable[Any]) -> list[Value]:
+def _values_in(things: Iterable[Any], seen: set[int]) -> list[Value]:
     found = []
     for thing in things:
         if isinstance(thing, Value):
-            if thing._op is None and thing._is_parameter:
-                found.append(thing)
-        elif isinstance(thing, Module):
-            found += thing.parameters()
-        elif isinstance(thing, (list, tuple, dict)):
-            found += _parameters_in(thing.values() if isinstance(thing, dict) else thing)
+            found.append(thing)
+        elif isinstance(thing, (Module, list, tuple, dict)) and id(thing) not in seen:
+            seen.add(id(thing))  # A child may point back to its parent.
+            if isinstance(thing, Module) and type(thing).parameters is not Module.parameters:
+                found += thing.parameters()
+            else:
+                parts = vars(thing) if isinstance(thing, Module) else thing
+                found += _values_in(parts.values() if isinstance(parts, dict) else parts, seen)
     return found
+
+
+def _leaves_behind(value: Value) -> set[Any]:
+    parents = (parent for node in backward_order(value) for parent in node._parents)
+    return {parent for parent in parents if parent._op is None and parent._requires_grad}

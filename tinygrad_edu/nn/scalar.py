@@ -20,7 +20,9 @@ __all__ = ["MLP", "Layer", "Module", "Neuron"]
 
 
 def _generator(seed: Any) -> Any:
-    return random if seed is None else random.Random(seed) if isinstance(seed, int) else seed
+    if isinstance(seed, int | np.integer):
+        return random.Random(int(seed))
+    return random if seed is None else seed
 
 
 def _as_list(x: Any) -> list[Any]:

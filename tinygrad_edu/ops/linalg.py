@@ -50,7 +50,7 @@ matmul = Op("@", _matmul, _matmul_left, _matmul_right)
 
 def _times(rows: Data, matrix: Data) -> Data:
     """rows @ matrix. On small matrices, `dot` gets to BLAS in half the time."""
-    return rows.dot(matrix) if rows.ndim <= 2 else rows @ matrix
+    return rows.dot(matrix) if rows.ndim <= 2 and type(matrix) is np.ndarray else rows @ matrix
 
 
 @functools.lru_cache(maxsize=16)

@@ -50,7 +50,9 @@ def _padding(function: Function) -> Function:
     return pad
 
 
-def _pad(x: Data, pad_width: Any, mode: str = "constant") -> Data:
+def _pad(x: Data, pad_width: Any, mode: str = "constant", constant_values: Data = 0) -> Data:
+    if isinstance(constant_values, Recorder) or np.any(constant_values):
+        raise TypeError("np.pad on Values fills with zeros only. Use np.concatenate.")
     if mode not in ("constant", "edge", "reflect", "symmetric", "wrap"):
         raise TypeError(f"np.pad has no derivative rule for mode={mode!r}.")
     return _padding(np.pad)(x, pad_width, mode)

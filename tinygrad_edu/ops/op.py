@@ -34,7 +34,7 @@ class Op:
     and has no `if` on data, it also runs on Values, which gives derivatives of every order.
 
     >>> import tinygrad_edu as tg
-    >>> cube = tg.Op("cube", lambda x: x**3, lambda grad, out, x: grad * 3 * x**2)
+    >>> cube = tg.Op("cube", lambda x: x**3, lambda g, out, x: g * 3 * x**2, elementwise=True)
     >>> tg.grad(cube)(2.0), tg.grad(tg.grad(cube))(1.0)
     (12.0, 6.0)
 
@@ -76,7 +76,11 @@ class Op:
         self, position: int, grad: Data, out: Data, inputs: tuple[Data, ...], params: dict[str, Any]
     ) -> Data:
         """The share of `grad` that flows to the input at `position`."""
-        return self.rules[position](grad, out, *inputs, **params)  # type: ignore[misc]
+        try:
+            return self.rules[position](grad, out, *inputs, **params)  # type: ignore[misc]
+        except Exception as error:
+            error.add_note(f"This happened in a rule of {self.name}: rule(grad, out, *inputs).")
+            raise
 
     def __repr__(self) -> str:
         return f"Op({self.name!r})"

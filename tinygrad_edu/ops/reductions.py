@@ -16,6 +16,7 @@ from tinygrad_edu.ops.shapes import (
     operand,
     reshape,
 )
+from tinygrad_edu.ops.special import direction
 
 
 def reduce(op: Op, x: Data, axis: Axis, keepdims: bool) -> Data:
@@ -75,8 +76,7 @@ def _length(x: Data, axis: Shape, keepdims: bool) -> Data:
 
 
 def _length_rule(grad: Data, out: Data, x: Data, axis: Shape, keepdims: bool) -> Data:
-    # At the origin, dividing by 1 in place of 0 gives the slope 0.
-    return restore(grad, x, axis) * (x / restore(out + (out == 0), x, axis))
+    return restore(grad, x, axis) * direction(x, restore(out, x, axis))
 
 
 def _reduction(name: str, ufunc: np.ufunc, rule: Rule) -> Op:

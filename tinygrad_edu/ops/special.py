@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tinygrad_edu.ops.elementwise import exp, sigmoid, sqrt
+from tinygrad_edu.ops.elementwise import divide, exp, sigmoid, sqrt
 from tinygrad_edu.ops.op import Op
 
 log1p = Op("log1p", np.log1p, lambda grad, out, x: grad / (1 + x))
@@ -27,12 +27,16 @@ cosh: Op = Op("cosh", np.cosh, lambda grad, out, x: grad * sinh(x))
 arcsinh = Op("arcsinh", np.arcsinh, lambda grad, out, x: grad / cosh(out))
 arctanh = Op("arctanh", np.arctanh, lambda grad, out, x: grad / ((1 - x) * (1 + x)))
 
-# At the origin hypot has a kink, like any norm, and its slope is taken as 0.
+# x / ‖x‖, the slope of a norm. At the origin that is taken as 0, but its own slope stays infinite:
+# a second derivative there is NaN, and not a wrong number.
+direction = Op(
+    "direction", lambda x, norm: x / (norm + (norm == 0)), *divide.rules, elementwise=True
+)
 hypot: Op = Op(
     "hypot",
     np.hypot,
-    lambda grad, out, a, b: grad * (a / (out + (out == 0))),
-    lambda grad, out, a, b: grad * (b / (out + (out == 0))),
+    lambda grad, out, a, b: grad * direction(a, out),
+    lambda grad, out, a, b: grad * direction(b, out),
 )
 arctan2 = Op(
     "arctan2",

@@ -69,23 +69,24 @@ def _box(node: Value) -> str:
     title = " = ".join(
         filter(None, [label and f"<b>{label}</b>", _text(node.op.name if node.op else "")])
     )
+    title = title or ("leaf" if node.requires_grad else "constant")
     if node.ndim:
         title += f" ({' × '.join(map(str, node.shape))})"
     colour = RESULT if node.op else LEAF if node.requires_grad else CONSTANT
-    rows = [f'<tr><td colspan="2" bgcolor="{colour}">{title}</td></tr>'] if title else []
-    rows.append(_row("value", node._current_data(), "black", "white" if title else colour))
+    rows = [f'<tr><td colspan="2" bgcolor="{colour}">{title}</td></tr>']
+    rows.append(_row("value", node._current_data(), "black"))
     if node.requires_grad:
         node._current_grad()
-        rows.append(_row("grad", node._grad_or_zeros(), GRADIENT, "white"))
+        rows.append(_row("grad", node._grad_or_zeros(), GRADIENT))
     style = f'border="1" color="{LINE}" cellborder="0" cellspacing="0" cellpadding="3"'
     return f"<<table {style}>{''.join(rows)}</table>>"
 
 
-def _row(name: str, data: Data, ink: str, paper: str) -> str:
+def _row(name: str, data: Data, ink: str) -> str:
     numbers = '<br align="right"/>'.join([*_lines(data), ""])
     return (
-        f'<tr><td align="left" bgcolor="{paper}"><font color="{ink}" point-size="10">{name}</font>'
-        f'</td><td align="right" bgcolor="{paper}"><font color="{ink}">{numbers}</font></td></tr>'
+        f'<tr><td align="left" bgcolor="white"><font color="{ink}" point-size="10">{name}</font>'
+        f'</td><td align="right" bgcolor="white"><font color="{ink}">{numbers}</font></td></tr>'
     )
 
 

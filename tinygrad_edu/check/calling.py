@@ -1,0 +1,89 @@
+"""Call the user's functions at any point, whether they are written on arrays or on Values."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tinygrad_edu.engine import Value
+from tinygrad_edu.engine.backward import backprop
+from tinygrad_edu.engine.graph import backward_order
+from tinygrad_edu.engine.mode import recording
+from tinygrad_edu.engine.node import seal
+from tinygrad_edu.nn.tables import numbers
+from tinygrad_edu.ops.arrays import Array
+from tinygrad_edu.ops.shapes import operand
+
+Function: TypeAlias = Callable[..., Any]
+Point: TypeAlias = list[Array]
+
+
+def on_arrays_or_values(f: Function, point: Point) -> tuple[Any, bool]:
+    """f's result on copies of the arrays or, failing that, on Values; and whether arrays did."""
+    try:
+        return _on_arrays(f, point), True
+    except (AttributeError, TypeError):
+        with suppress(AttributeError, TypeError), recording(True):
+            return f(*map(Value, point)), False
+        raise
+
+
+def _on_arrays(f: Function, point: Point) -> Any:
+    return f(*(x.copy()[()] for x in point))
+
+
+def _result(out: Any) -> Any:
+    if out is None:
+        raise TypeError("f returned None. Is a `return` missing?")
+    return operand(out)
+
+
+class Subject:
+    """The function under test."""
+
+    def __init__(self, f: Function, inputs: Sequence[Any], point: Point, plain: bool) -> None:
+        """With `plain`, f may be a function that the engine cannot follow."""
+        self.f, self.point = f, point
+        self.own: dict[int, Value] = {}
+        with recording(True):
+            out, self.takes_arrays = on_arrays_or_values(f, point) if plain else (None, False)
+            out = _result(out if plain else f(*map(Value, point)))
+        if not isinstance(out, Value):
+            return
+        if out.dtype == np.float32:  # A float32 model converts arrays, but not Values.
+            self.takes_arrays = False
+        # f may reach an input from outside, as a model does its parameters. Then that must move.
+        used = {out, *(parent for node in backward_order(out) for parent in node._parents)}
+        leaves = {i: x for i, x in enumerate(inputs) if isinstance(x, Value) and x.op is None}
+        self.own = {i: leaf for i, leaf in leaves.items() if leaf in used}
+
+    @contextmanager
+    def _values_at(self, point: Point, requires_grad: bool) -> Iterator[list[Value]]:
+        before = [(leaf, leaf._data, leaf._lent_data) for leaf in self.own.values()]
+        try:
+            for i, leaf in self.own.items():
+                leaf._data, leaf._lent_data = seal(point[i].copy()), None
+            yield [
+                self.own[i] if i in self.own else Value(x, requires_grad=requires_grad)
+                for i, x in enumerate(point)
+            ]
+        finally:
+            for leaf, data, loan in before:
+                leaf._data, leaf._lent_data = data, loan
+
+    def __call__(self, point: Point) -> Array:
+        if self.takes_arrays and not self.own:
+            return numbers(_result(_on_arrays(self.f, point)))
+        with self._values_at(point, requires_grad=False) as values:
+            return numbers(_result(self.f(*values)))
+
+    def gradients(self, seeds: list[Array]) -> list[Point]:
+        """The engine's gradients by the inputs, for each seed. No `.grad` is touched."""
+        with recording(True), self._values_at(self.point, requires_grad=True) as values:
+            out = _result(self.f(*values))
+            if not isinstance(out, Value):
+                out = Value(out)
+            order = backward_order(out)
+            passes = [backprop(out, seed.astype(out.dtype)[()], order) for seed in seeds]
+            return [[np.array(grads.get(v, np.zeros(v.shape))) for v in values] for grads in passes]
