@@ -31,7 +31,10 @@ def seal(array: Data) -> Data:
 
 
 def _differ(loan: Array, own: Data) -> bool:
-    bits = f"i{own.itemsize}"  # Compared as floats, a NaN would differ from itself.
+    # We compare bits, since a NaN differs from itself. For small arrays, as bytes is quickest.
+    if own.size < 10_000:
+        return bool(loan.tobytes() != own.tobytes())
+    bits = f"i{own.itemsize}"
     return bool((loan.view(bits) != own.view(bits)).any())
 
 
@@ -210,6 +213,8 @@ class Node(Recorder):
 
     def _conform(self, new: Any, field: str) -> Data:
         """A private copy of `new` in this Value's shape and dtype. One number fills every entry."""
+        if type(new) is np.ndarray and new.dtype is self.dtype and new.shape == self.shape:
+            return seal(new.copy())
         what = f"The .{field} of {self._name(capital=False)}"
         array = new._current_data() if isinstance(new, Node) else real_array(new, what)
         if array.ndim and array.shape != self.shape:

@@ -108,14 +108,12 @@ class Sequential(Module):
 
     def outputs(self, x: Any) -> list[Any]:
         """Each layer's output. After a backward pass, a Linear layer's has δ as its `.grad`."""
-        outputs = []
-        for layer in self.layers:
-            x = layer(x)
-            outputs.append(x)
-        return outputs
+        return [x := layer(x) for layer in self.layers]
 
     def forward(self, x: Any) -> Any:
-        return self.outputs(x)[-1] if self.layers else x
+        for layer in self.layers:
+            x = layer(x)
+        return x
 
     def __getitem__(self, position: int | slice) -> Any:
         layers = self.layers[position]

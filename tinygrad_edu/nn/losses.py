@@ -43,7 +43,7 @@ def binary_cross_entropy_with_logits(
     """-y log σ(z) - (1 - y) log(1 - σ(z)), for logits z and targets y from 0 to 1."""
     logits, target = _same_shape(prediction, target)
     valid = (target >= 0) & (target <= 1)
-    if not np.all(valid):
+    if np.count_nonzero(valid) < target.size:
         raise ValueError(
             f"Targets must lie from 0 to 1, but one is {numbers(target)[~np.array(valid)][0]:g}. "
             "For labels of -1 and +1, pass (y + 1) / 2."
