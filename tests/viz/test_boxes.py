@@ -44,7 +44,7 @@ def test_any_label_stays_text(label):
 
 def test_large_and_odd_tensors():
     text = drawn_text(tg.concatenate([Value(np.arange(600.0)), Value([]), [NAN]]))
-    assert all(part in text for part in ["(600)", "0 to 599", "empty", "nan"])
+    assert all(part in text for part in ["shape 600", "0 to 599", "empty", "nan"])
 
 
 def test_a_cut_graph_says_so():

@@ -71,7 +71,8 @@ def _box(node: Value) -> str:
     )
     title = title or ("leaf" if node.requires_grad else "constant")
     if node.ndim:
-        title += f" ({' × '.join(map(str, node.shape))})"
+        shape = " × ".join(map(str, node.shape))
+        title += f'<br/><font point-size="9">shape {shape}</font>'
     colour = RESULT if node.op else LEAF if node.requires_grad else CONSTANT
     rows = [f'<tr><td colspan="2" bgcolor="{colour}">{title}</td></tr>']
     rows.append(_row("value", node._current_data(), "black"))
