@@ -1,6 +1,6 @@
 """Call the user's functions at any point, whether they are written on arrays or on Values."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, TypeAlias
 
@@ -8,14 +8,13 @@ import numpy as np
 
 from tinygrad_edu.engine import Value
 from tinygrad_edu.engine.backward import backprop
-from tinygrad_edu.engine.graph import backward_order
+from tinygrad_edu.engine.graph import backward_order, parents_in
 from tinygrad_edu.engine.mode import recording
 from tinygrad_edu.engine.node import seal
+from tinygrad_edu.engine.transforms import Function, as_output
 from tinygrad_edu.nn.tables import numbers
 from tinygrad_edu.ops.arrays import Array
-from tinygrad_edu.ops.shapes import operand
 
-Function: TypeAlias = Callable[..., Any]
 Point: TypeAlias = list[Array]
 
 
@@ -33,12 +32,6 @@ def _on_arrays(f: Function, point: Point) -> Any:
     return f(*(x.copy()[()] for x in point))
 
 
-def _result(out: Any) -> Any:
-    if out is None:
-        raise TypeError("f returned None. Is a `return` missing?")
-    return operand(out)
-
-
 class Subject:
     """The function under test."""
 
@@ -48,13 +41,13 @@ class Subject:
         self.own: dict[int, Value] = {}
         with recording(True):
             out, self.takes_arrays = on_arrays_or_values(f, point) if plain else (None, False)
-            out = _result(out if plain else f(*map(Value, point)))
+            out = as_output(out if plain else f(*map(Value, point)))
         if not isinstance(out, Value):
             return
         if out.dtype == np.float32:  # A float32 model converts arrays, but not Values.
             self.takes_arrays = False
         # f may reach an input from outside, as a model does its parameters. Then that must move.
-        used = {out, *(parent for node in backward_order(out) for parent in node._parents)}
+        used = {out, *parents_in(backward_order(out))}
         leaves = {i: x for i, x in enumerate(inputs) if isinstance(x, Value) and x.op is None}
         self.own = {i: leaf for i, leaf in leaves.items() if leaf in used}
 
@@ -74,14 +67,14 @@ class Subject:
 
     def __call__(self, point: Point) -> Array:
         if self.takes_arrays and not self.own:
-            return numbers(_result(_on_arrays(self.f, point)))
+            return numbers(as_output(_on_arrays(self.f, point)))
         with self._values_at(point, requires_grad=False) as values:
-            return numbers(_result(self.f(*values)))
+            return numbers(as_output(self.f(*values)))
 
     def gradients(self, seeds: list[Array]) -> list[Point]:
         """The engine's gradients by the inputs, for each seed. No `.grad` is touched."""
         with recording(True), self._values_at(self.point, requires_grad=True) as values:
-            out = _result(self.f(*values))
+            out = as_output(self.f(*values))
             if not isinstance(out, Value):
                 out = Value(out)
             order = backward_order(out)

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_edu.check.calling import Function, Point, Subject, on_arrays_or_values
+from tinygrad_edu.check.calling import Point, Subject, on_arrays_or_values
 from tinygrad_edu.check.differences import Slopes
 from tinygrad_edu.check.report import InputReport, Report
 from tinygrad_edu.check.verdicts import judge
 from tinygrad_edu.engine import Value
+from tinygrad_edu.engine.transforms import Function
 from tinygrad_edu.nn.tables import numbers
 from tinygrad_edu.ops.arrays import Array
 

@@ -95,7 +95,7 @@ class Slopes:
             near, far = (4 * a - b) / 3, (4 * b - c) / 3  # Cancels the term in f″ (Richardson).
             run, value = points[-4]
             blur = 8 * (noise + self.eps * abs(value)) / abs(run)
-            if len(points) == 4 and abs(c) > blur and min(a / c, b / c) > 1.1 and a / b > 1.1:
+            if len(points) == 4 and abs(c) > blur and b / c > 1.1 and a / b > 1.1:
                 return Estimate(math.copysign(math.inf, a), 0)  # Ever steeper, as sqrt is at 0.
             error = 2 * abs(near - far) + blur
             if best and not error < 4 * best.error:

@@ -22,3 +22,8 @@ def backward_order(root: Node, born_since: int = 0) -> list[Node]:
             found[node] = None
             stack += (node._a, node._b) if node._step is None else node._parents
     return sorted(found, key=_birth, reverse=True)
+
+
+def parents_in(order: list[Node]) -> set[Node]:
+    """Everything that the operations in `order` read, leaves and constants included."""
+    return {parent for node in order for parent in node._parents}

@@ -7,7 +7,7 @@ import numpy as np
 
 from tinygrad_edu.engine.backward import backprop
 from tinygrad_edu.engine.forward import result
-from tinygrad_edu.engine.graph import backward_order
+from tinygrad_edu.engine.graph import backward_order, parents_in
 from tinygrad_edu.engine.mode import is_recording, recording
 from tinygrad_edu.engine.node import Node
 from tinygrad_edu.engine.value import Value
@@ -30,10 +30,7 @@ class Trace:
         positions = _positions(argnums, len(args))
         with recording(True):
             fresh = {i: _variable(args[i]) for i in positions}
-            out = f(*(fresh.get(i, arg) for i, arg in enumerate(args)), **kwargs)
-            if out is None:
-                raise TypeError("The function returned None. Is a `return` missing?")
-            out = operand(out)
+            out = as_output(f(*(fresh.get(i, arg) for i, arg in enumerate(args)), **kwargs))
         self.variables = [fresh[i] for i in positions]
         self.out: Value = out if isinstance(out, Value) else Value(out, requires_grad=False)
 
@@ -41,7 +38,7 @@ class Trace:
         # result in turn. Only then is it worth recording the backward pass.
         start = min(variable._birth for variable in self.variables)
         nodes = backward_order(self.out, born_since=start)
-        edge = [self.out, *(parent for node in nodes for parent in node._parents)]
+        edge = {self.out, *parents_in(nodes)}
         self.nested = is_recording() and any(n._requires_grad and n._birth < start for n in edge)
         self.gives_values = self.nested or any(isinstance(args[i], Value) for i in positions)
 
@@ -72,6 +69,13 @@ class Trace:
     def export_each(self, results: list[Data]) -> Any:
         """One result for each variable, as a tuple if `argnums` was a sequence."""
         return tuple(map(self.export, results)) if self.several else self.export(results[0])
+
+
+def as_output(returned: Any) -> Data:
+    """What a user's function returned, as one Value or one array."""
+    if returned is None:
+        raise TypeError("The function returned None. Is a `return` missing?")
+    return operand(returned)
 
 
 def _positions(argnums: Argnums, count: int) -> list[int]:

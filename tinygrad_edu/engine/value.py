@@ -14,6 +14,7 @@ from tinygrad_edu.engine.graph import backward_order
 from tinygrad_edu.engine.mode import is_recording
 from tinygrad_edu.engine.node import CONSTANT, Node
 from tinygrad_edu.ops import elementwise, piecewise, probabilities, reductions, shapes
+from tinygrad_edu.ops.arrays import PRECISIONS
 from tinygrad_edu.ops.indexing import index
 from tinygrad_edu.ops.linalg import matmul
 from tinygrad_edu.ops.numpy_names import call_numpy
@@ -351,7 +352,7 @@ class Value(Node):
 
     def astype(self, dtype: Any) -> Value:
         """The same numbers as float32 or float64."""
-        if np.dtype(dtype) not in (np.float32, np.float64):
+        if np.dtype(dtype) not in PRECISIONS:
             raise TypeError(f"A Value is float32 or float64. For {np.dtype(dtype)}, convert .data.")
         return shapes.cast(self, dtype=np.dtype(dtype))
 

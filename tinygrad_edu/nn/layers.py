@@ -10,7 +10,7 @@ import numpy as np
 from tinygrad_edu.engine import Value
 from tinygrad_edu.nn.activations import Activation, ActivationLike, for_each_layer
 from tinygrad_edu.nn.module import Module
-from tinygrad_edu.ops.arrays import whole_number
+from tinygrad_edu.ops.arrays import PRECISIONS, whole_number
 from tinygrad_edu.ops.linalg import linear
 from tinygrad_edu.ops.shapes import operand
 
@@ -34,7 +34,7 @@ class Linear(Module):
         seed: Any = None,
     ) -> None:
         shape = whole_number("A layer's width", n_out), whole_number("A layer's width", n_in)
-        if np.dtype(dtype) not in (np.float32, np.float64):
+        if np.dtype(dtype) not in PRECISIONS:
             raise TypeError(f"dtype must be np.float64 or np.float32, not {np.dtype(dtype)}.")
         variances = {"glorot": 2 / (n_in + n_out), "he": 2 / n_in}
         if init not in variances:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tinygrad_edu.engine import Value
-from tinygrad_edu.engine.graph import backward_order
+from tinygrad_edu.engine.graph import backward_order, parents_in
 
 
 class Module:
@@ -67,5 +67,5 @@ def _values_in(things: Iterable[Any], seen: set[int]) -> list[Value]:
 
 
 def _leaves_behind(value: Value) -> set[Any]:
-    parents = (parent for node in backward_order(value) for parent in node._parents)
+    parents = parents_in(backward_order(value))
     return {parent for parent in parents if parent._op is None and parent._requires_grad}
