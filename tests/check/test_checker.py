@@ -237,3 +237,14 @@ def test_a_hand_written_gradient_may_use_values():
 
 def test_labels_among_the_inputs():
     assert "class labels" in str(tg.gradcheck(nn.cross_entropy, np.ones((2, 3)), [0, 1]))
+
+
+@pytest.mark.parametrize("frozen", [[0], [0, 1], [2, 3]])
+def test_frozen_parameters_are_checked_like_the_others(frozen):
+    model = nn.MLP([2, 3, 2])
+    parameters = model.parameters()
+    for i in frozen:
+        parameters[i].requires_grad = False
+    report = tg.gradcheck(lambda *_: model([1, 2]).sum(), *parameters)
+    assert report and all(checked.measured.all() for checked in report.inputs), report
+    assert [i for i, p in enumerate(parameters) if not p.requires_grad] == frozen

@@ -67,3 +67,8 @@ def test_accuracy():
     assert nn.accuracy(scores, [1, 0, 0, 0]) == nn.accuracy(scores, np.eye(2)[[1, 0, 0, 0]]) == 0.5
     assert nn.accuracy([[-1.0], [0.3]], [0, 1]) == nn.accuracy([-1.0, 0.3], [[-1], [1]]) == 1
     assert nn.accuracy([0.2, 0.9], [0, 1], threshold=0.5) == nn.accuracy([0, 5, 1], 1) == 1
+
+
+def test_whole_numbers_that_are_not_classes():
+    assert nn.accuracy([-3, 2], [0, 1]) == nn.accuracy([3, 8], [0, 1], threshold=5) == 1
+    assert nn.accuracy([False, True], [-1, 1]) == 1

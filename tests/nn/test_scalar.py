@@ -58,3 +58,16 @@ def test_what_comes_back():
 def test_a_wrong_width(module):
     with pytest.raises(ValueError, match=r"\(2, .*expects 2 .* got 3"):
         module(np.ones(3))
+
+
+def test_an_activation_may_have_parameters():
+    class Leaky(nn.Module):
+        def __init__(self):
+            self.alpha = Value(0.1)
+
+        def forward(self, x):
+            return x.leaky_relu(self.alpha)
+
+    leaky = Leaky()
+    for module in Neuron(2, activation=leaky), Layer(2, 3, activation=leaky), MLP(2, [3, 1], leaky):
+        assert sum(p is leaky.alpha for p in module.parameters()) == 1

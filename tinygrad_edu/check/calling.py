@@ -38,32 +38,33 @@ class Subject:
     def __init__(self, f: Function, inputs: Sequence[Any], point: Point, plain: bool) -> None:
         """With `plain`, f may be a function that the engine cannot follow."""
         self.f, self.point = f, point
-        self.own: dict[int, Value] = {}
-        with recording(True):
+        self.own = {i: x for i, x in enumerate(inputs) if isinstance(x, Value) and x.op is None}
+        with recording(True), self._values_at(point, requires_grad=True):
             out, self.takes_arrays = on_arrays_or_values(f, point) if plain else (None, False)
             out = as_output(out if plain else f(*map(Value, point)))
         if not isinstance(out, Value):
+            self.own = {}
             return
         if out.dtype == np.float32:  # A float32 model converts arrays, but not Values.
             self.takes_arrays = False
         # f may reach an input from outside, as a model does its parameters. Then that must move.
         used = {out, *parents_in(backward_order(out))}
-        leaves = {i: x for i, x in enumerate(inputs) if isinstance(x, Value) and x.op is None}
-        self.own = {i: leaf for i, leaf in leaves.items() if leaf in used}
+        self.own = {i: leaf for i, leaf in self.own.items() if leaf in used}
 
     @contextmanager
     def _values_at(self, point: Point, requires_grad: bool) -> Iterator[list[Value]]:
-        before = [(leaf, leaf._data, leaf._lent_data) for leaf in self.own.values()]
+        before = [(v, v._data, v._lent_data, v._requires_grad) for v in self.own.values()]
         try:
             for i, leaf in self.own.items():
                 leaf._data, leaf._lent_data = seal(point[i].copy()), None
+                leaf._requires_grad = requires_grad  # A frozen parameter is checked too.
             yield [
                 self.own[i] if i in self.own else Value(x, requires_grad=requires_grad)
                 for i, x in enumerate(point)
             ]
         finally:
-            for leaf, data, loan in before:
-                leaf._data, leaf._lent_data = data, loan
+            for leaf, data, loan, required in before:
+                leaf._data, leaf._lent_data, leaf._requires_grad = data, loan, required
 
     def __call__(self, point: Point) -> Array:
         if self.takes_arrays and not self.own:

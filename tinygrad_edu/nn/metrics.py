@@ -42,7 +42,8 @@ def accuracy(prediction: Data, target: Data, threshold: float | None = None) -> 
     scores, labels = numbers(operand(prediction)), numbers(target)
     if scores.ndim == 1 and labels.ndim == 0:  # One sample.
         scores, labels = scores[None], labels[None]
-    if scores.dtype.kind != "f" and scores.ndim == 1 and scores.shape == labels.shape:
+    is_whole = scores.dtype.kind != "f" and scores.ndim == 1 and scores.shape == labels.shape
+    if is_whole and threshold is None and np.all((scores >= 0) & (labels >= 0)):
         return float(np.mean(scores == labels))  # These are classes already.
     classes = classify(scores, threshold)
     if scores.ndim < 2 or scores.shape[-1] == 1:

@@ -60,7 +60,9 @@ class Neuron(Module):
         return self.activation.forward(z)
 
     def parameters(self) -> list[Value]:
-        return [*self.w, self.b]
+        if isinstance(self.activation.function, str):  # Then there is nothing else to look for.
+            return [*self.w, self.b]
+        return super().parameters()
 
     def __repr__(self) -> str:
         return f"Neuron({len(self.w)}, activation={self.activation.function!r})"
@@ -84,7 +86,7 @@ class Layer(Module):
         return outputs[0] if len(outputs) == 1 else outputs
 
     def parameters(self) -> list[Value]:
-        return [p for neuron in self.neurons for p in neuron.parameters()]
+        return list({p: None for neuron in self.neurons for p in neuron.parameters()})
 
     def __repr__(self) -> str:
         return f"Layer({len(self.neurons[0].w)}, {len(self.neurons)})"
