@@ -11,6 +11,25 @@ from tinygrad_edu.ops.shapes import broadcast, cast, copied_axes, unbroadcast
 SHAPED = (np.ndarray, np.generic, Recorder)
 
 
+def checked_seed(root: Node, seed: Data) -> Data:
+    """The gradient that a backward pass starts from: the user's, or 1."""
+    if not root._requires_grad:
+        raise RuntimeError(
+            f"{root._name()} does not depend on any Value that needs a gradient. "
+            "Compute it outside no_grad(), and from Values, not from their .data."
+        )
+    if seed is None and root.size != 1:
+        raise ValueError(
+            f"{root._name()} has shape {root.shape}, and a gradient is of one number. Reduce "
+            "it first with .sum(), or pass a seed of that shape."
+        )
+    if seed is None:
+        return np.ones_like(root._data) if root.ndim else root._data.dtype.type(1)
+    if np.shape(seed) != root.shape:
+        raise ValueError(f"The seed has shape {np.shape(seed)}, but needs shape {root.shape}.")
+    return root._conform(seed, "grad")
+
+
 def fit_to(parent: Node, share: Data, op: Op) -> Data:
     """A rule's result in the shape and dtype of the parent that receives it."""
     data = parent._data

@@ -9,6 +9,7 @@ import numpy as np
 from numpy import float64
 
 from tinygrad_edu.engine.backward import backprop, store
+from tinygrad_edu.engine.contributions import checked_seed
 from tinygrad_edu.engine.forward import record, result
 from tinygrad_edu.engine.graph import backward_order
 from tinygrad_edu.engine.mode import is_recording
@@ -86,23 +87,12 @@ class Value(Node):
 
         A tensor needs a `seed` of its own shape: the gradient that arrives at it.
         """
-        if not self._requires_grad:
-            raise RuntimeError(
-                f"{self._name()} does not depend on any Value that needs a gradient. "
-                "Compute it outside no_grad(), and from Values, not from their .data."
-            )
-        if seed is None and self.size != 1:
-            raise ValueError(
-                f"{self._name()} has shape {self.shape}, and a gradient is of one number. Reduce "
-                "it first, as in .sum().backward(), or pass a seed of that shape."
-            )
-        if seed is None:
-            seed = np.ones_like(self._data) if self.ndim else self._data.dtype.type(1)
-        elif np.shape(seed) == self.shape:
-            seed = self._conform(seed, "grad")
-        else:
-            raise ValueError(f"The seed has shape {np.shape(seed)}, but needs shape {self.shape}.")
-        store(self, backprop(self, seed, backward_order(self)))
+        store(self, backprop(self, checked_seed(self, seed), backward_order(self)))
+
+    def named(self, label: str) -> Value:
+        """This same Value with a label, for use inside a formula: `(w * x + b).named("z")`."""
+        self.label = label
+        return self
 
     def detach(self) -> Value:
         """The same numbers as a constant, through which no gradient flows."""

@@ -1,7 +1,5 @@
 """The picture of a graph: one box for each Value, and one arrow for each use of it."""
 
-import html
-import textwrap
 from typing import Any
 
 import numpy as np
@@ -9,8 +7,8 @@ import numpy as np
 from tinygrad_edu.engine import Value
 from tinygrad_edu.ops.arrays import whole_number
 from tinygrad_edu.ops.op import Data
+from tinygrad_edu.viz.style import FONT, as_text
 
-FONT = "Helvetica,Arial,sans-serif"
 LEAF, RESULT, CONSTANT = "#cfe3f5", "#fdebc8", "#ececec"
 GRADIENT, LINE = "#a83c00", "#555555"
 MOST_ROWS, MOST_COLUMNS = 4, 4  # A larger tensor shows only the range of its entries.
@@ -65,9 +63,9 @@ def _nearest(root: Value, limit: int) -> dict[Value, str]:
 
 def _box(node: Value) -> str:
     """An HTML label. Graphviz's record labels would break on ordinary text, such as `a|b`."""
-    label = _text(node.label)
+    label = as_text(node.label)
     title = " = ".join(
-        filter(None, [label and f"<b>{label}</b>", _text(node.op.name if node.op else "")])
+        filter(None, [label and f"<b>{label}</b>", as_text(node.op.name if node.op else "")])
     )
     title = title or ("leaf" if node.requires_grad else "constant")
     if node.ndim:
@@ -97,11 +95,3 @@ def _lines(data: Data) -> list[str]:
         rows = [", ".join(f"{entry + 0:.4g}" for entry in row) for row in table]
         return [f"[{row}]" for row in rows] if data.ndim else rows
     return [f"{data.min():.3g} to {data.max():.3g}" if data.size else "empty"]
-
-
-def _text(text: object) -> str:
-    """Any text, so that Graphviz shows it as it is."""
-    printable = "".join(c if c.isprintable() else " " for c in str(text))
-    lines = textwrap.wrap(printable, 60, max_lines=10, placeholder=" …")
-    # Graphviz reads a backslash as an escape even here: \N would become the node's id.
-    return "<br/>".join(html.escape(line).replace("\\", "\\\\") for line in lines)
