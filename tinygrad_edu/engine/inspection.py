@@ -33,7 +33,8 @@ class BackwardPass:
         """Each node, input position and parent that a gradient flows along, in the pass's order."""
         for node in self.order:
             for position, parent in enumerate(node._parents):
-                if parent._requires_grad:
+                # A leaf that is younger than the root was unfrozen after the forward pass.
+                if parent._requires_grad and parent._birth <= self.root._birth:
                     yield node, position, parent
 
     def contribution(self, node: Node, position: int) -> Data:

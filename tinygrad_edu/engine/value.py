@@ -37,7 +37,7 @@ def _apply(op: Op, a: Value) -> Value:
     x = a._data
     if type(x) is float64 and a._requires_grad and is_recording():
         return result(Value, op.forward(x), op, None, a, x)
-    return record(Value, op, (a,), {})
+    return a._record(op, (a,), {})
 
 
 def _operators(op: Op) -> tuple[Operator, Operator]:
@@ -53,13 +53,13 @@ def _operators(op: Op) -> tuple[Operator, Operator]:
                     return result(Value, forward(x, y), op, None, a, x, b, y)
             elif type(b) in SCALARS and a._requires_grad:
                 return result(Value, forward(x, b), op, None, a, x, CONSTANT, b)
-        return record(Value, op, (a, b), {})
+        return a._record(op, (a, b), {})
 
     def reflected(b: Value, a: Data) -> Value:
         y = b._data
         if type(a) in SCALARS and type(y) is float64 and b._requires_grad and is_recording():
             return result(Value, forward(a, y), op, None, CONSTANT, a, b, y)
-        return record(Value, op, (a, b), {})
+        return b._record(op, (a, b), {})
 
     return direct, reflected
 
