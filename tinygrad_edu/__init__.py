@@ -26,6 +26,7 @@ __all__ = [
     "draw",
     "einsum",
     "exp",
+    "find_nan",
     "fit",
     "grad",
     "gradcheck",
@@ -66,11 +67,17 @@ __all__ = [
 
 # Everything above the engine is loaded on first use, which keeps `import tinygrad_edu` quick.
 _MODULES = ("check", "datasets", "nn", "optim", "plots")
-_HOMES = {"gradcheck": "check", "History": "training", "fit": "training", "draw": "viz"}
+_HOMES = {
+    "gradcheck": "check",
+    "find_nan": "check",
+    "History": "training",
+    "fit": "training",
+    "draw": "viz",
+}
 
 if TYPE_CHECKING:
     from tinygrad_edu import check, datasets, nn, optim, plots
-    from tinygrad_edu.check import gradcheck
+    from tinygrad_edu.check import find_nan, gradcheck
     from tinygrad_edu.training import History, fit
     from tinygrad_edu.viz import draw
 else:
