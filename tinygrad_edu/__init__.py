@@ -26,6 +26,7 @@ __all__ = [
     "draw",
     "einsum",
     "exp",
+    "explain",
     "find_nan",
     "fit",
     "grad",
@@ -73,13 +74,14 @@ _HOMES = {
     "History": "training",
     "fit": "training",
     "draw": "viz",
+    "explain": "viz",
 }
 
 if TYPE_CHECKING:
     from tinygrad_edu import check, datasets, nn, optim, plots
     from tinygrad_edu.check import find_nan, gradcheck
     from tinygrad_edu.training import History, fit
-    from tinygrad_edu.viz import draw
+    from tinygrad_edu.viz import draw, explain
 else:
 
     def __getattr__(name: str) -> Any:

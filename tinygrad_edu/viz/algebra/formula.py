@@ -1,0 +1,83 @@
+"""A Value that remembers every operation on it, comparisons too, in order to be printed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu.engine import Value
+from tinygrad_edu.ops.numpy_names import NUMPY_FUNCTIONS
+from tinygrad_edu.ops.op import Data, Op
+from tinygrad_edu.viz.algebra.simplifying import simpler
+
+
+class Formula(Value):
+    """A name, a constant, or an operation on other Formulas.
+
+    It also carries its numbers. So a rule can ask for shapes, and a finished formula has been
+    evaluated just as it prints.
+    """
+
+    def __init__(self, numbers: Data, name: str = "", by: str = "") -> None:
+        """With `by`, it stands for the derivative ∂name/∂by."""
+        super().__init__(0.0, label=name)
+        # Always an array: Value's short cut for scalars would pass `_record` by.
+        self._data = np.asarray(float(numbers) if type(numbers) is int else numbers)
+        self.by = by
+        self.args: tuple[Formula, ...] = ()
+        self.params: dict[str, Any] = {}
+        self.length = 1  # How many names, constants and operations it takes to write.
+
+    @property
+    def numbers(self) -> Data:
+        """What the formula comes to."""
+        return self._data[()]
+
+    @property
+    def is_number(self) -> bool:
+        """Whether it is one number, written out."""
+        return not (self._op or self.label or self.ndim)
+
+    def names(self) -> Iterator[str]:
+        """The names that it mentions."""
+        yield from filter(None, (self.label, self.by))
+        for arg in self.args:
+            yield from arg.names()
+
+    def _record(self, op: Op, args: tuple[Data, ...], params: dict[str, Any]) -> Formula:
+        operands = tuple(map(as_formula, args))
+        with np.errstate(all="ignore"):
+            made = Formula(op.forward(*(arg.numbers for arg in operands), **params))
+        made._op, made.args, made.params = op, operands, params
+        made.length += sum(arg.length for arg in operands)
+        return as_formula(simpler(made))
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
+        if method == "__call__" and ufunc not in NUMPY_FUNCTIONS and not kwargs:
+            # A formula is not differentiated again, so this function needs no rule.
+            return Op(ufunc.__name__, ufunc)(*args)
+        return super().__array_ufunc__(ufunc, method, *args, **kwargs)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        kwargs.pop("dtype", None)  # The mathematics is the same in any precision.
+        return super().__array_function__(function, types, args, kwargs)
+
+    def __and__(self, other: Data) -> Any:
+        return np.logical_and(self, other)
+
+    def __or__(self, other: Data) -> Any:
+        return np.logical_or(self, other)
+
+    def __invert__(self) -> Any:
+        return np.logical_not(self)
+
+    __rand__, __ror__ = __and__, __or__
+
+
+def as_formula(x: Data) -> Formula:
+    """A Formula as it is, and anything else as a constant."""
+    if isinstance(x, Formula):
+        return x
+    return Formula(x._current_data(), str(x.label)) if isinstance(x, Value) else Formula(x)

@@ -1,0 +1,203 @@
+"""Write a Formula as text or as LaTeX, with only the brackets that it needs."""
+
+import functools
+import operator
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu.ops.indexing import ARRAY
+from tinygrad_edu.ops.op import Op
+from tinygrad_edu.ops.shapes import broadcast
+from tinygrad_edu.viz.algebra import spelling
+from tinygrad_edu.viz.algebra.formula import Formula, as_formula
+
+# Where paths meet, any number of terms is added up.
+sum_of_terms = Op("+", lambda *terms: functools.reduce(operator.add, terms))
+MOST_TERMS = 12
+
+# How tightly each kind of formula holds together.
+LOGIC, COMPARISON, SUM, PRODUCT, MATRIX, FRACTION, POWER, WHOLE = range(8)
+
+# Each form as text and as LaTeX, with its own tightness and then what it asks of each operand.
+FORMS: dict[str, tuple[str, str, int, tuple[int, ...]]] = {
+    "-": ("{} − {}", "{} - {}", SUM, (SUM, PRODUCT)),
+    "neg": ("−{}", "-{}", SUM, (PRODUCT,)),
+    "*": ("{} · {}", r"{} \cdot {}", PRODUCT, (PRODUCT, PRODUCT)),
+    "⊙": ("{} ⊙ {}", r"{} \odot {}", PRODUCT, (PRODUCT, PRODUCT)),
+    "/": ("{} / {}", r"\frac{{{}}}{{{}}}", PRODUCT, (PRODUCT, POWER)),
+    "//": ("⌊{} / {}⌋", r"\lfloor {} / {} \rfloor", WHOLE, (PRODUCT, POWER)),
+    "%": ("{} mod {}", r"{} \bmod {}", SUM, (POWER, POWER)),
+    "**": ("{}^{}", "{{{}}}^{{{}}}", POWER, (WHOLE, WHOLE)),
+    "square": ("{}²", "{{{}}}^{{2}}", POWER, (WHOLE,)),
+    "@": ("{} {}", r"{} \, {}", MATRIX, (MATRIX, FRACTION)),
+    "inner": ("{}ᵀ {}", r"{{{}}}^{{\top}} {}", MATRIX, (WHOLE, FRACTION)),
+    "outer": ("{} {}ᵀ", r"{} \, {{{}}}^{{\top}}", MATRIX, (FRACTION, WHOLE)),
+    "T": ("{}ᵀ", r"{{{}}}^{{\top}}", POWER, (WHOLE,)),
+    "Σ": ("Σ {}", r"\sum {}", SUM, (FRACTION,)),
+    "Σ rows": ("Σ_rows {}", r"\sum_{{\text{{rows}}}} {}", SUM, (FRACTION,)),
+    "half_square": ("½‖{}‖²", r"\tfrac{{1}}{{2}} \left\| {} \right\|^2", PRODUCT, (SUM,)),
+    "sqrt": ("√{}", r"\sqrt{{{}}}", FRACTION, (WHOLE,)),
+    "abs": ("|{}|", r"\left|{}\right|", WHOLE, (SUM,)),
+    "<": ("{} < {}", "{} < {}", COMPARISON, (SUM, SUM)),
+    ">": ("{} > {}", "{} > {}", COMPARISON, (SUM, SUM)),
+    "<=": ("{} ≤ {}", r"{} \le {}", COMPARISON, (SUM, SUM)),
+    ">=": ("{} ≥ {}", r"{} \ge {}", COMPARISON, (SUM, SUM)),
+    "==": ("{} = {}", "{} = {}", COMPARISON, (SUM, SUM)),
+    "!=": ("{} ≠ {}", r"{} \ne {}", COMPARISON, (SUM, SUM)),
+    "logical_and": ("{} and {}", r"{} \text{{ and }} {}", LOGIC, (COMPARISON, COMPARISON)),
+    "logical_or": ("{} or {}", r"{} \text{{ or }} {}", LOGIC, (COMPARISON, COMPARISON)),
+    "logical_not": ("not {}", r"\text{{not }} {}", LOGIC, (COMPARISON,)),
+}
+# LaTeX's own layout holds these operands together.
+LAID_OUT = {"/": (SUM, SUM), "**": (WHOLE, SUM), "sqrt": (SUM,)}
+
+
+class Printer:
+    """Writes formulas in one notation. With `figures`, each name gives way to its numbers."""
+
+    def __init__(self, *, latex: bool = False, figures: bool = False) -> None:
+        self.latex, self.figures = latex, figures
+
+    def __call__(self, f: Formula, least: int = LOGIC) -> str:
+        """`f`, in brackets if it holds together less tightly than `least`."""
+        written, tightness = self._write(f)
+        if tightness >= least:
+            return written
+        # A condition among numbers counts as 1 where it holds, and else as 0.
+        return self._bracket(written, "[]" if tightness < SUM else "()")
+
+    def _bracket(self, written: str, pair: str = "()") -> str:
+        left, right = (rf"\left{pair[0]}", rf"\right{pair[1]}") if self.latex else tuple(pair)
+        return left + written + right
+
+    def _words(self, words: str) -> str:
+        return spelling.words_as_latex(words) if self.latex else words
+
+    def _write(self, f: Formula) -> tuple[str, int]:
+        if f.op is None:
+            return self._name(f) if f.label and not self.figures else self._constant(f)
+        if f.op.name == "+":
+            return self._sum(f.args), SUM
+        if f.op is broadcast:
+            return self._write(as_formula(f.args[0] * np.ones(f.shape)))
+        form, args = _form_of(f)
+        if not form:
+            written, tightness = self._write(args[0])
+            return (
+                (written, tightness) if tightness >= SUM else (self._bracket(written, "[]"), WHOLE)
+            )
+        if form not in FORMS or len(FORMS[form][3]) != len(args):
+            return self._call(f), WHOLE
+        text, latex, tightness, asks = FORMS[form]
+        asks = LAID_OUT.get(form, asks) if self.latex else asks
+        if tightness == LOGIC and args[0].op and args[0].op.name == form:
+            asks = (LOGIC, *asks[1:])
+        if form in ("⊙", "*"):  # Readers need the brackets in (W δ) ⊙ s and in (a / b) · c.
+            mixed = ("@", "outer") if form == "⊙" else ()
+            left, right = (arg.op.name if arg.op else "" for arg in args)
+            asks = (
+                FRACTION if left in mixed or (left == "/" and not self.latex) else PRODUCT,
+                FRACTION if right in mixed else PRODUCT,
+            )
+        return (latex if self.latex else text).format(*map(self, args, asks)), tightness
+
+    def _name(self, f: Formula) -> tuple[str, int]:
+        spell = spelling.name_as_latex if self.latex else spelling.name_as_text
+        if not f.by:
+            return spell(f.label), WHOLE
+        form = r"\frac{{\partial {}}}{{\partial {}}}" if self.latex else "∂{}/∂{}"
+        return form.format(spell(f.label), spell(f.by)), FRACTION
+
+    def _constant(self, f: Formula) -> tuple[str, int]:
+        written = spelling.in_figures(f.numbers, 4 if f.label else 6)
+        for word, number in ("ones", 1), ("zeros", 0):
+            if f.ndim and not self.figures and np.all(f.numbers == number):
+                written = f"{word}({', '.join(map(str, f.shape))})"
+        is_plain = f.ndim == 0 and written.lstrip("-").replace(".", "").isdecimal()
+        return written if is_plain else self._words(written), SUM if written[0] == "-" else WHOLE
+
+    def _sum(self, terms: tuple[Formula, ...]) -> str:
+        shown = terms if len(terms) <= MOST_TERMS else terms[: MOST_TERMS // 2]
+        minus = "-" if self.latex else "−"
+        written = self(shown[0], SUM)
+        for term in shown[1:]:
+            part = self(term, SUM)
+            written += f" {minus} {part[1:]}" if part[0] in "-−" else f" + {part}"
+        if len(shown) < len(terms):
+            written += " + " + self._words(f"({len(terms) - len(shown):,} more terms)")
+        return written
+
+    def _call(self, f: Formula) -> str:
+        """Any other operation as a function, with its settings."""
+        op: Any = f.op
+        if "key" in f.params and op.name in ("index", "scatter"):
+            arrays = map(self, f.args[1:])
+            parts = [next(arrays) if p is ARRAY else self._words(_key(p)) for p in f.params["key"]]
+            key = f"[{', '.join(parts)}]"
+            if op.name == "index":
+                return self(f.args[0], WHOLE) + key
+            return self._words("place") + self._bracket(f"{self(f.args[0])}, {key}")
+        parts = [self(arg) for arg in f.args[:MOST_TERMS]]
+        if len(f.args) > MOST_TERMS:
+            parts.append(self._words(f"{len(f.args) - MOST_TERMS:,} more"))
+        parts += [self._words(setting) for setting in _settings(f)]
+        stem, prime, _ = op.name.partition("′")
+        name = self._words("σ" if stem == "sigmoid" else spelling.name_as_text(stem))
+        if self.latex:
+            name, prime = f"{{{name.removesuffix('{}')}}}", "'" * len(prime)
+        return f"{name}{prime}{self._bracket(', '.join(parts))}"
+
+
+def _form_of(f: Formula) -> tuple[str, tuple[Formula, ...]]:
+    """The form in which an operation is written, and the operands that show. "" is no sign."""
+    op: Any = f.op
+    name, args, first = op.name, f.args, f.args[0]
+    if name == "astype" or (name == "reshape" and f.size == 1):
+        return "", args
+    if name == "gate" and first.is_number and first.numbers == 1:
+        return "", args[1:]
+    if name in ("*", "gate"):
+        return "⊙" if all(arg.ndim for arg in args) else "*", args
+    if name == "logical_and" and args[1].is_number and args[1].numbers:
+        return "", args
+    if name == "**" and args[-1].is_number and args[-1].numbers == 2:
+        return "square", args[:1]
+    if name == "@" and all(arg.ndim == 1 for arg in args):
+        return "inner", args
+    if name == "transpose" and f.ndim == 2:
+        return "T", args
+    if name == "sum" and len(f.params.get("axis", ())) == first.ndim:
+        return "Σ", args
+    if name == "sum" and first.ndim == 2 and f.params.get("axis") == (0,):
+        return "Σ rows", args
+    return name, args
+
+
+def _settings(f: Formula) -> list[str]:
+    """An operation's settings, without those that go without saying."""
+    op: Any = f.op
+    usual: dict[str, Any] = {"keepdims": False, "n": 1, "rest": (), "named": {}}
+    last, every = (f.args[0].ndim - 1,), tuple(range(f.args[0].ndim))
+    usual["axis"] = last if "softmax" in op.name else every
+    settings = []
+    for key, setting in f.params.items():
+        if key == "axis" and setting == -1:
+            setting = last
+        if isinstance(setting, np.ndarray):
+            settings.append(f"{key}={spelling.in_figures(setting)}")
+        elif key != "edges" and (key not in usual or setting != usual[key]):
+            is_one_axis = key == "axis" and isinstance(setting, tuple) and len(setting) == 1
+            settings.append(f"{key}={setting[0] if is_one_axis else setting!r:.60}")
+    return settings
+
+
+def _key(part: Any) -> str:
+    """One part of an index, as it is typed."""
+    if not isinstance(part, slice):
+        return "..." if part is ... else str(part)
+    bounds = part.start, part.stop, *([] if part.step is None else [part.step])
+    return ":".join("" if bound is None else str(bound) for bound in bounds)
+
+
+as_text, as_latex, with_figures = Printer(), Printer(latex=True), Printer(figures=True)

@@ -1,0 +1,155 @@
+"""The tidying that one does on paper: 1 · x is x, and a column times a row is u vᵀ.
+
+These are identities of algebra. None of them knows a derivative, or what a network is.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tinygrad_edu.ops import elementwise, linalg, losses, reductions, shapes
+from tinygrad_edu.ops.elementwise import divide, multiply, negative
+from tinygrad_edu.ops.indexing import gather
+from tinygrad_edu.ops.op import Op
+from tinygrad_edu.ops.piecewise import gate
+from tinygrad_edu.ops.shapes import broadcast, permuting, reshaping
+
+Formula: TypeAlias = Any  # That class is built on this module.
+
+outer = Op("outer", np.outer)
+half_square = Op("half_square", lambda x: np.vdot(x, x) / 2)
+
+
+def simpler(f: Formula) -> Formula:
+    """An equal formula of the same shape. The operands of `f` are as simple as they get."""
+    if f.op.elementwise or f.op is gate:  # These broadcast by themselves.
+        bare = [arg.args[0] if arg.op is broadcast else arg for arg in f.args]
+        if any(arg.op is broadcast for arg in f.args):
+            return broadcast(f.op(*bare, **f.params), shape=f.shape)
+    rewrite = REWRITES.get(f.op)
+    rewritten = rewrite(f, *f.args) if rewrite else None
+    return f if rewritten is None else rewritten
+
+
+def _is(f: Formula, number: float) -> bool:
+    return bool(f.is_number and f.numbers == number)
+
+
+def _vector_in(f: Formula, shape: tuple[int, ...]) -> Formula:
+    """The vector that `f` only stands upright or lays flat, if it has that shape (-1 for n)."""
+    vector = f.args[0] if f.op is reshaping else f
+    fits = vector.ndim == 1 and f.shape == tuple(vector.size if n < 0 else n for n in shape)
+    return vector if fits else None
+
+
+def _outer(a: Formula, b: Formula) -> Formula:
+    column, row = _vector_in(a, (-1, 1)), _vector_in(b, (1, -1) if b.ndim == 2 else (-1,))
+    return None if column is None or row is None else outer(column, row)
+
+
+def _product(f: Formula, a: Formula, b: Formula) -> Formula:
+    if _is(a, 1) or _is(b, 1):
+        return b if _is(a, 1) else a
+    if a is b:
+        return a**2
+    if a.op is negative:
+        return -(a.args[0] * b)
+    if b.op is negative:
+        return -(a * b.args[0])
+    if a.op is divide:
+        return a.args[0] * b / a.args[1]
+    if b.op is divide:
+        return a * b.args[0] / b.args[1]
+    if a.is_number and b.op is multiply and b.args[0].is_number:
+        return a.numbers * b.args[0].numbers * b.args[1]
+    return _outer(a, b)
+
+
+def _quotient(f: Formula, a: Formula, b: Formula) -> Formula:
+    return a if _is(b, 1) else -(a.args[0] / b) if a.op is negative else None
+
+
+def _matrix_product(f: Formula, a: Formula, b: Formula) -> Formula:
+    if b.ndim == 1 and not (b.op or b.label) and np.all(b.numbers == 1):
+        return a.sum(-1)
+    if a.ndim == 1 and b.ndim == 2:  # On paper a vector is a column, and stands on the right.
+        return b.T @ a
+    return _outer(a, b) if b.ndim == 2 else None
+
+
+def _reshaped(f: Formula, x: Formula) -> Formula:
+    if x.shape == f.shape:
+        return x
+    if x.op is reshaping:
+        return x.args[0].reshape(f.shape)
+    if x.op is broadcast and x.args[0].ndim == 0:
+        return broadcast(x.args[0], shape=f.shape)
+    return None
+
+
+def _transposed(f: Formula, x: Formula) -> Formula:
+    axes = f.params["axes"]
+    if x.op is permuting:
+        return x.args[0].transpose([x.params["axes"][axis] for axis in axes])
+    if list(axes) == sorted(axes) or (x.op is reshaping and x.size == max(x.shape)):
+        return x.reshape(f.shape)
+    if (
+        x.op is linalg.matmul
+        and x.args[0].op is permuting
+        and x.args[0].ndim == x.args[1].ndim == 2
+    ):
+        return x.args[1].T @ x.args[0].T
+    return None
+
+
+def _summed(f: Formula, x: Formula) -> Formula:
+    if x.size == f.size and x.op is reshaping:
+        return x.reshape(f.shape)
+    if x.op is permuting and f.ndim <= 1:
+        return x.args[0].sum([x.params["axes"][axis] for axis in f.params["axis"]]).reshape(f.shape)
+    return None
+
+
+def _indexed(f: Formula, x: Formula, *arrays: Formula) -> Formula:
+    if x.op is broadcast and x.args[0].ndim == 0:
+        return broadcast(x.args[0], shape=f.shape)
+    only_adds_axes = all(part in (None, ..., slice(None)) for part in f.params["key"])
+    return x.reshape(f.shape) if only_adds_axes else None
+
+
+def _broadcast(f: Formula, x: Formula) -> Formula:
+    if x.shape == f.shape:
+        return x
+    if _is(x, 0):
+        return np.zeros(f.shape)
+    return broadcast(x.args[0], shape=f.shape) if x.op is broadcast else None
+
+
+def _unbroadcast(f: Formula, x: Formula) -> Formula:
+    axes = shapes.copied_axes(f.shape, x.shape)
+    return x.sum(axes, keepdims=f.ndim == x.ndim).reshape(f.shape)
+
+
+def _half_squared_error(f: Formula, a: Formula, y: Formula) -> Formula:
+    return half_square(a - y) / f.params["n"] if f.params["n"] else None
+
+
+REWRITES: dict[Op, Callable[..., Formula]] = {
+    elementwise.add: lambda f, a, b: b if _is(a, 0) else None,  # Python's sum starts at 0.
+    multiply: _product,
+    divide: _quotient,
+    negative: lambda f, x: x.args[0] if x.op is negative else None,
+    elementwise.identity: lambda f, x: x,
+    elementwise.fixed_power: lambda f, x, n: x if _is(n, 1) else None,
+    gate: lambda f, x, is_open: np.zeros(f.shape) if _is(is_open, 0) else None,
+    linalg.matmul: _matrix_product,
+    linalg.linear: lambda f, a, W, b: a @ W.T + b,
+    losses.half_squared_error: _half_squared_error,
+    reductions.total: _summed,
+    reshaping: _reshaped,
+    permuting: _transposed,
+    gather: _indexed,
+    broadcast: _broadcast,
+    shapes.unbroadcast: _unbroadcast,
+}

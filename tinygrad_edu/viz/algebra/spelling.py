@@ -1,0 +1,69 @@
+"""How names and numbers are written, as text and in LaTeX. Any label stays text."""
+
+import re
+import unicodedata
+
+import numpy as np
+
+from tinygrad_edu.ops.op import Data
+
+MOST_ENTRIES = 12  # A larger tensor is given by its shape and its size.
+PER_LAYER = "Wbzaδ"  # A number after these letters is a layer, and goes on top.
+PLAIN_NAME = re.compile(r"[^\W\d][\w.]*(\[[\d, ]+\]|\(\w+\))?(_\d+)?")
+ONE_LETTER = re.compile(r"([^\W\d_])([0-9]*)(?:\[([0-9, ]+)\])?(?:_([0-9]+))?")
+
+# LaTeX has these only in mathematics, which is also where MathJax and KaTeX know the escapes.
+SYMBOLS = {
+    **{char: "\\" + char for char in "#$%&_{}"},
+    **{char: "{" + char + "}" for char in "<>|"},
+    "\\": r"\backslash{}",
+    "^": r"{\wedge}",
+    "~": r"{\sim}",
+    "′": "{}'",
+    "∂": r"\partial{}",
+    "ŷ": r"\hat{y}",
+    **{char: f"{{}}_{{{digit}}}" for digit, char in enumerate("₀₁₂₃₄₅₆₇₈₉")},
+    **{
+        char: "\\" + unicodedata.name(char).split()[-1].lower().replace("lamda", "lambda") + "{}"
+        for char in "αβγδεζηθικλμνξπρστυφχψω"
+    },
+    **{
+        char: "\\" + unicodedata.name(char).split()[-1].title().replace("Lamda", "Lambda") + "{}"
+        for char in "ΓΔΘΛΞΠΣΦΨΩ"
+    },
+}
+_SYMBOL = re.compile(f"([{re.escape(''.join(SYMBOLS))}])")
+
+
+def name_as_text(name: str) -> str:
+    """A name in a formula. One such as `a + b` is quoted, so that it reads as one thing."""
+    return name if PLAIN_NAME.fullmatch(name) else f'"{name}"'
+
+
+def words_as_latex(words: str) -> str:
+    """Any text, for use inside mathematics."""
+    parts = filter(None, _SYMBOL.split(words))
+    return "".join(SYMBOLS.get(part) or rf"\text{{{part}}}" for part in parts)
+
+
+def name_as_latex(name: str) -> str:
+    """W1 as W with a raised (1), x1 with a lowered 1, and a longer name as upright words."""
+    match = ONE_LETTER.fullmatch(name)
+    if not match:
+        return words_as_latex(name_as_text(name))
+    letter, number, entry, copy = match.groups("")
+    above, below = (number, [entry, copy]) if letter in PER_LAYER else ("", [number, entry, copy])
+    written = letter if letter.isascii() else words_as_latex(letter).removesuffix("{}")
+    lowered = ",".join(filter(None, below))
+    return written + (f"^{{({above})}}" if above else "") + (f"_{{{lowered}}}" if lowered else "")
+
+
+def in_figures(numbers: Data, digits: int = 4) -> str:
+    """A number or a small tensor written out, and a large one by its shape and its size."""
+    array = np.asarray(numbers, float)
+    if array.ndim == 0:
+        return f"{array + 0:.{digits}g}"  # Adding 0 turns -0 into 0.
+    if array.size <= MOST_ENTRIES and len(array) <= MOST_ENTRIES:
+        return f"[{', '.join(in_figures(row, digits) for row in array)}]"
+    shape = "×".join(map(str, array.shape))
+    return f"[{shape} entries up to ±{np.abs(array).max(initial=0):.3g}]"

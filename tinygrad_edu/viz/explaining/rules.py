@@ -1,0 +1,94 @@
+"""Run a primitive's own rule on Formulas. This is the only source of every formula shown."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tinygrad_edu.engine.inspection import BackwardPass, local_derivative
+from tinygrad_edu.engine.node import Node
+from tinygrad_edu.ops.op import Data, Op
+from tinygrad_edu.ops.piecewise import gate
+from tinygrad_edu.ops.shapes import broadcast, unbroadcast
+from tinygrad_edu.viz.algebra.formula import Formula, as_formula
+from tinygrad_edu.viz.explaining.names import Names, is_function_of_one
+
+LONGEST_RULE = 60  # A longer formula, such as that of `prod`, would explain nothing.
+
+# How to write a node, given its numbers: by its name, or perhaps as what it was made of.
+Term: TypeAlias = Callable[[Node, Data], Data]
+
+
+class Rules:
+    """The formulas of one backward pass."""
+
+    def __init__(self, backward: BackwardPass, names: Names, term: Term) -> None:
+        self.backward, self.names, self.term = backward, names, term
+        self._inputs_of: tuple[Node | None, tuple[Data, ...]] = None, ()
+
+    def inputs(self, node: Node) -> tuple[Data, ...]:
+        """The node's inputs as Formulas. The latest are kept: a stack may have thousands."""
+        if self._inputs_of[0] is not node:
+            parents, inputs, _ = node._origin()
+            self._inputs_of = node, tuple(map(self.term, parents, inputs))
+        return self._inputs_of[1]
+
+    def share(self, node: Node, position: int, upstream: Formula) -> Formula:
+        """What `node` adds to the gradient of one input, given its own gradient."""
+        return self.fitted(node, position, self.run(node, position, upstream))
+
+    def run(self, node: Node, position: int, upstream: Formula) -> Formula:
+        """What the rule returns. If it cannot be followed, it is named and not spelled out."""
+        op: Any = node._op
+        out, inputs = self.term(node, node._data), self.inputs(node)
+        try:
+            with np.errstate(all="ignore"):
+                share = op.contribution(position, upstream, out, inputs, node._origin()[2])
+            if isinstance(share, Formula) and share.length - upstream.length <= LONGEST_RULE:
+                return share
+        except Exception:  # A rule may do what only numbers can, such as call math.erf.
+            pass
+        return self._unspelled(node, position, upstream)
+
+    def fitted(self, node: Node, position: int, share: Formula) -> Formula:
+        """A rule's result after what the backward pass does to it."""
+        if node in self.backward.selected and not np.isfinite(share.numbers).all():
+            selected = self.backward.selected[node]
+            is_elementwise = node._op is not None and node._op.elementwise
+            share = gate(share, Formula(selected if is_elementwise else selected.any(), "selected"))
+        shape = node._parents[position].shape
+        if share.shape == shape:
+            return share
+        return as_formula((unbroadcast if share.ndim else broadcast)(share, shape=shape))
+
+    def slope(self, node: Node, numbers: Data) -> Formula:
+        """The name of a function's slope, such as tanh′(z1)."""
+        op: Any = node._op
+        primed = Op(f"{op.name}′", lambda x: np.broadcast_to(numbers, node.shape))
+        return as_formula(primed(self.inputs(node)[0]))
+
+    def _unspelled(self, node: Node, position: int, upstream: Formula) -> Formula:
+        op: Any = node._op
+        parents, inputs, params = node._origin()
+        local = local_derivative(node, position)
+        if is_function_of_one(node):
+            return as_formula(upstream * self.slope(node, local))
+        if local is not None:
+            of, by = self.names.of[node], self.names.of[parents[position]]
+            return as_formula(upstream * Formula(local, of, by))
+        backwards = Op(
+            f"{op.name}_backward",
+            lambda g: op.contribution(position, g, node._data, inputs, params),
+        )
+        return as_formula(backwards(upstream))
+
+
+def forward(node: Node, inputs: tuple[Data, ...]) -> Formula:
+    """The operation that made `node`, applied to Formulas."""
+    op: Any = node._op
+    return as_formula(op(*map(as_formula, inputs), **node._origin()[2]))
+
+
+def ones_for(node: Node) -> Formula:
+    """The gradient 1 at every entry of `node`."""
+    return as_formula(broadcast(Formula(1.0), shape=node.shape))
