@@ -1,9 +1,12 @@
+import itertools
+import weakref
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import tinygrad_edu as tg
-from tests.helpers import NAN, NAN_IS_MEANT, bytes_kept, close, r_spiral
+from tests.helpers import INF, NAN, NAN_IS_MEANT, bytes_kept, close, r_spiral
 from tinygrad_edu import datasets, nn, optim
 
 X, Y = datasets.moons(5)
@@ -127,6 +130,80 @@ def test_divergence_is_reported():
     with pytest.raises(FloatingPointError, match="learning rate"):
         fit(X, X, model, loss=nn.mse_loss, optimizer=optim.SGD(model.parameters(), 1e9), epochs=99)
     assert np.isfinite(nn.mse_loss(model(X), X).data)
+
+
+def spoiled_at(step, extra):
+    """Cross-entropy, plus extra() in one step."""
+    calls = itertools.count(1)
+    return lambda z, y: nn.cross_entropy(z, y) + (extra() if next(calls) == step else 0)
+
+
+@NAN_IS_MEANT
+@pytest.mark.parametrize("epochs", [3, 9])
+@pytest.mark.parametrize(
+    "function, message",
+    [
+        (tg.log, "loss became -inf in epoch 3.\nIn the forward pass, the operation log after b1"),
+        (tg.sqrt, "finite in epoch 3.\nIn the backward pass, the operation sqrt after b1"),
+    ],
+)
+def test_the_operation_at_fault_is_named_and_the_weights_are_kept(function, message, epochs):
+    model, twin = nn.MLP([2, 4, 2]), nn.MLP([2, 4, 2])
+    loss = spoiled_at(3, lambda: function(0 * model[0].bias).sum())
+    with pytest.raises(FloatingPointError, match=message):
+        fit(model=model, loss=loss, epochs=epochs)
+    fit(model=twin, epochs=1 if function is tg.log else 2)
+    close(model(X).data, twin(X).data)
+
+
+@NAN_IS_MEANT
+def test_a_bad_weight_cannot_hide_behind_a_finite_loss():
+    model = nn.MLP([2, 2])
+    model.rarely_used = tg.Value(0.0, label="r")
+    with pytest.raises(FloatingPointError, match=r"sqrt after r made inf in the gradient of r"):
+        fit(model=model, loss=spoiled_at(2, model.rarely_used.sqrt), epochs=9)
+    assert model.rarely_used.data == 0
+
+
+@NAN_IS_MEANT
+@pytest.mark.parametrize(
+    "make, message",
+    [
+        (lambda p: optim.SGD(p, 1e308), "(?s)update of SGD made -?inf at entry .* W1.*overflow"),
+        (lambda p: optim.Adam(p, eps=0), r"update of Adam made nan at entry \[0, 1\] in W1"),
+    ],
+)
+def test_an_update_at_fault_is_named(make, message):
+    model = nn.MLP([2, 2])
+    with pytest.raises(FloatingPointError, match=message):
+        fit(X * [1e3, 0], model=model, optimizer=make(model.parameters()), epochs=1)
+    close(model(X).data, nn.MLP([2, 2])(X).data)
+
+
+@pytest.mark.parametrize("number", [NAN, INF])
+def test_weights_that_start_bad_are_refused(number):
+    model = nn.MLP([2, 4, 2])
+    model[0].bias.data[1] = number
+    with pytest.raises(FloatingPointError, match=rf"b1 already holds {number} at entry \[1\]"):
+        fit(model=model)
+
+
+def test_a_weight_that_masks_a_class_or_is_huge_trains_on():
+    model = nn.MLP([2, 4, 3])
+    model[0].bias.data[0], model[2].bias.data[2] = 1e200, -INF
+    history = fit(model=model)
+    assert history.loss[-1] < history.loss[0]
+
+
+def test_no_old_graph_is_kept():
+    graphs = []
+
+    def loss(z, y):
+        assert all(graph() is None for graph in graphs)
+        graphs.append(weakref.ref(z))
+        return nn.cross_entropy(z, y)
+
+    assert len(fit(loss=loss).loss) == len(graphs) == 3
 
 
 FRAME = pd.DataFrame(X, columns=["a", "b"])

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from tinygrad_edu import nn, optim
+from tinygrad_edu.check.nans import find_nan
+from tinygrad_edu.check.weights import bad_start, bad_step
 from tinygrad_edu.engine import Value, no_grad
 from tinygrad_edu.nn.tables import samples, validation_samples
 from tinygrad_edu.ops.arrays import Array, whole_number
@@ -57,6 +59,7 @@ def fit(
     never trained on. The default optimizer is Adam with lr=0.01.
 
     Ctrl-C ends the training early: the model keeps its progress and the history is returned.
+    A loss or a weight that stops being finite ends it with a FloatingPointError that says why.
     """
     from tqdm import tqdm
 
@@ -72,6 +75,8 @@ def fit(
     X, y = samples(X, y)
     if loss is nn.cross_entropy:
         y, held_out = _labels(y), held_out and (held_out[0], _labels(held_out[1]))
+    if cause := bad_start([*model.parameters(), *optimizer.parameters]):
+        raise FloatingPointError(f"{cause} Make a new model, or set that weight's .data.")
     rng, history = np.random.default_rng(seed), History()
 
     first = last_finite = optimizer._snapshot()
@@ -86,6 +91,9 @@ def fit(
                 last_finite = optimizer._snapshot()
                 batch_loss.backward()
                 optimizer.step()
+                if cause := bad_step(batch_loss, optimizer, last_finite[0]):
+                    raise _stopped("A weight stopped being finite", epoch, cause)
+                del batch_loss  # Or its graph would live on through the next forward pass.
             if held_out:
                 _validate(model, loss, *held_out, history)
             history.loss.append(total / len(X))
@@ -124,7 +132,7 @@ def _batches(X: Array, y: Array, size: int | None, rng: Any) -> Iterator[tuple[A
     order = rng.permutation(len(X))
     for start in range(0, len(X), size):
         rows = order[start : start + size]
-        yield X[rows], y[rows]
+        yield X.take(rows, 0), y.take(rows, 0)
 
 
 def _finite(loss: Value, epoch: int) -> float:
@@ -137,11 +145,15 @@ def _finite(loss: Value, epoch: int) -> float:
         raise ValueError(f"The loss has shape {loss.shape}, not one number. Take its .mean().")
     number = loss.item()
     if not math.isfinite(number):
-        raise FloatingPointError(
-            f"The loss became {number} in epoch {epoch + 1}. The model keeps the last weights that "
-            "gave a finite loss. Try a smaller learning rate, or scale the data to about -1 to 1."
-        )
+        raise _stopped(f"The loss became {number}", epoch, find_nan(loss))
     return number
+
+
+def _stopped(event: str, epoch: int, cause: object) -> FloatingPointError:
+    return FloatingPointError(
+        f"{event} in epoch {epoch + 1}.\n{cause}\nThe model keeps the last weights that gave a "
+        "finite loss. A smaller learning rate often helps, as does data scaled to about -1 to 1."
+    )
 
 
 def _validate(model: nn.Module, loss: Any, X: Array, y: Array, history: History) -> None:

@@ -33,7 +33,6 @@ CURES = {
     ("/", "backward"): DIVISION,
     ("sqrt", "forward"): "A negative number has no square root. Clip the input at 0.",
     ("sqrt", "backward"): STEEP,
-    ("std", "backward"): "The slope is infinite where all entries agree. Use sqrt(var + 1e-12).",
     ("**", "forward"): "0 has no negative power, and a negative number no fractional one.",
     ("**", "backward"): "A power below 1 has no slope at 0, and a negative base none by its "
     "exponent. Keep the base positive, as in (x + 1e-12) ** 0.5.",
@@ -63,9 +62,8 @@ def find_nan(value: Value, seed: Any = None) -> Fault | None:
 
     It makes a backward pass of its own, from `seed` or from ones, and leaves `.grad` alone.
 
-    >>> x = Value([1.0, 0.0], label="x")
-    >>> find_nan(x.log().sum()).phase, find_nan(x.sqrt().sum()).phase, find_nan(x.exp().sum())
-    ('forward', 'backward', None)
+    >>> find_nan(Value([1.0, 0.0]).sqrt().sum()).phase
+    'backward'
     """
     if not isinstance(value, Value):
         raise TypeError(
