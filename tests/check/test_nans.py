@@ -42,6 +42,8 @@ def find(f, data, **options):
         (lambda x: double(x.log()).sum(), [1, 0], "log", "forward", ["[1]"]),
         (lambda x: double(x).sqrt().sum(), [1, 0], "sqrt", "backward", ["[1]"]),
         (lambda x: np.linalg.solve(x.log(), np.ones(2)), -np.ones((2, 2)), "log", "forward", []),
+        (np.arcsin, [2, 1e200], "arcsin", "forward", ["[0]", "Keep the inputs"]),
+        (lambda x: np.log1p(x)[1], [-1, 1e200], "log1p", "backward", ["[0]", "positive"]),
         # Of two faults the first is named, unless it is harmless.
         (lambda x: x.log().sqrt().sum(), [0.5, 0], "log", "forward", ["[1]"]),
         (lambda x: x.log() / (x * 0), -1.0, "log", "forward", []),

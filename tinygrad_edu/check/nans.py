@@ -1,6 +1,7 @@
 """`find_nan`: say in words which operation made a NaN or inf, from what, and what may help."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +15,8 @@ from tinygrad_edu.ops.op import Data
 
 Entry = tuple[int, ...]
 MOST_INPUTS, MOST_ENTRIES = 4, 6
+PASSES = ("forward", "backward")
+CAN_OVERFLOW = ("+", "-", "*", "/", "**", "@", "linear", "exp", "expm1", "sinh", "cosh", "prod")
 
 NO_GRAPH = (
     "It has no graph to look into. If it is data, drop or fill that entry. If it was computed, do "
@@ -27,10 +30,8 @@ DIVISION = "Keep the divisor away from 0, for example by adding a small number t
 STEEP = "The slope is infinite at 0. Add a small number first, as in sqrt(x + 1e-12)."
 # By operation and phase, for inputs outside of where the function or its slope is finite.
 CURES = {
-    **{(name, "forward"): LOGARITHM for name in ("log", "log2", "log10", "log1p")},
-    ("log", "backward"): LOGARITHM,
-    ("/", "forward"): DIVISION,
-    ("/", "backward"): DIVISION,
+    **dict.fromkeys(product(("log", "log2", "log10", "log1p"), PASSES), LOGARITHM),
+    **dict.fromkeys(product(["/"], PASSES), DIVISION),
     ("sqrt", "forward"): "A negative number has no square root. Clip the input at 0.",
     ("sqrt", "backward"): STEEP,
     ("**", "forward"): "0 has no negative power, and a negative number no fractional one.",
@@ -110,16 +111,22 @@ def _fault(blame: Blame, tag: int, backward: BackwardPass | None) -> Fault:
         cause = f"Each contribution is finite, but their sum is not. {overflow(node._data)}"
         return Fault(node, "backward", f"{headline}\n{cause}")
 
+    grad = backward.grads[node] if backward else None
+    place = _place(origin, entry, grad)
+    made, lines = f"{operation} made {number}{at(entry)}", _inputs(node, place)
     if origin.kind == "forward":
-        lines = [f"In the forward pass, {operation} made {number}{at(entry)}."]
-        lines += _inputs(node, entry)
+        lines.insert(0, f"In the forward pass, {made}.")
         if backward:
             lines.append("The output is still finite, but this spoils the gradient.")
     else:
-        assert backward is not None
-        lines = _step_back(origin, entry, operation, backward.grads[node])
+        target = node._parents[origin.position].label or f"its input {origin.position + 1}"
+        lines.insert(0, f"In the backward pass, {made} in the gradient of {target}.")
+        lines.append(_line("upstream gradient", _pick(grad, place, node)))
+        if place is not None:
+            local = local_derivative(node, origin.position)
+            lines.append(_line("local derivative", _pick(local, place, node)))
     if origin.mask == CLEAN:
-        lines.append(_cure(origin, entry))
+        lines.append(_cure(origin, number, place))
     else:
         lines.append(f"{_given(blame, origin.mask)}.")
         lines.append(
@@ -129,37 +136,28 @@ def _fault(blame: Blame, tag: int, backward: BackwardPass | None) -> Fault:
     return Fault(node, origin.kind, "\n".join(lines))
 
 
-def _step_back(origin: Origin, entry: Entry, operation: str, grad: Data) -> list[str]:
-    """The lines on a rule that made a bad share for one input."""
-    node, position = origin.node, origin.position
-    target = node._parents[position].label or f"its input {position + 1}"
-    made = f"made {np.asarray(origin.numbers)[entry]}{at(entry)}"
-    headline = f"In the backward pass, {operation} {made} in the gradient of {target}."
-    place, local = None, local_derivative(node, position)
-    if local is not None and _is_entrywise(node):
-        if origin.numbers.shape == node.shape:
-            place = entry
-        elif not is_finite(shares := grad * local):  # The input was broadcast.
-            place = first_bad(shares)
-    lines = [headline, *_inputs(node, place), _line("upstream gradient", grad, place, node)]
-    return lines if place is None else [*lines, _line("local derivative", local, place, node)]
+def _place(origin: Origin, entry: Entry, grad: Data) -> Entry | None:
+    """The entry of the operation's result at which it failed, if it works entry by entry."""
+    node = origin.node
+    if not _is_entrywise(node):
+        return None
+    if np.shape(origin.numbers) == node.shape:
+        return entry
+    shares = grad * local_derivative(node, origin.position)  # The input was broadcast.
+    return None if is_finite(shares) else first_bad(shares)
 
 
-def _cure(origin: Origin, entry: Entry) -> str:
-    node, number = origin.node, np.asarray(origin.numbers)[entry]
-    name, inputs = node._op.name if node._op else "", node._origin()[1]
+def _cure(origin: Origin, number: float, place: Entry | None) -> str:
+    node = origin.node
+    name = node._op.name if node._op else ""
+    inputs = [_pick(x, place, node) for x in node._origin()[1]]
     # From finite numbers, only a pole or an overflow makes an infinity.
-    is_pole = any(np.any(np.equal(x, 0)) for x in inputs) or "log" in name
+    is_pole = any(np.any(x == 0) for x in inputs) or "log" in name
     if (name, origin.kind) in CURES and (is_pole or np.isnan(number)):
         return CURES[name, origin.kind]
-    largest = max(np.max(np.abs(x), initial=0) for x in inputs)
-    if name == "exp":
-        return overflow(node._data) + EXPONENTIAL
-    if (
-        name in ("+", "-", "*", "/", "**", "@", "linear")
-        or largest > np.finfo(node.dtype).max ** 0.25
-    ):
-        return overflow(node._data)
+    is_huge = any(np.any(abs(x) > np.finfo(node.dtype).max ** 0.25) for x in inputs)
+    if is_huge or name in CAN_OVERFLOW:
+        return overflow(origin.numbers) + EXPONENTIAL * (name == "exp")
     what = "its forward function" if origin.kind == "forward" else "its derivative rule"
     return f"Keep the inputs of {name} where {what} is finite."
 
@@ -216,22 +214,24 @@ def _is_entrywise(node: Node) -> bool:
     return all_scalar or bool(node._op and node._op.elementwise)
 
 
-def _inputs(node: Node, entry: Entry | None) -> list[str]:
+def _inputs(node: Node, place: Entry | None) -> list[str]:
     parents, inputs, _ = node._origin()
-    entry = entry if _is_entrywise(node) else None
     lines = []
     for number, (parent, x) in enumerate(zip(parents[:MOST_INPUTS], inputs, strict=False), 1):
         is_constant = not parent.label and not parent._requires_grad
         name = "a constant" if is_constant else parent._name(capital=False)
-        lines.append(_line(f"input {number}, {name}", x, entry, node))
+        lines.append(_line(f"input {number}, {name}", _pick(x, place, node)))
     if len(inputs) > MOST_INPUTS:
         lines.append(f"  and {len(inputs) - MOST_INPUTS} more inputs")
     return lines
 
 
-def _line(name: str, data: Data, entry: Entry | None, node: Node) -> str:
+def _pick(data: Data, entry: Entry | None, node: Node) -> Data:
     """The number in `data` that meets one entry of `node`, or without an entry all of them."""
-    data = np.asarray(data) if entry is None else np.broadcast_to(data, node.shape)[entry]
+    return np.asarray(data) if entry is None else np.broadcast_to(data, node.shape)[entry]
+
+
+def _line(name: str, data: Data) -> str:
     if data.ndim == 0:
         return f"  {name}: {data:.6g}"
     if data.size <= MOST_ENTRIES:
