@@ -9,13 +9,13 @@ import numpy as np
 
 from tinygrad_edu.engine import Value
 from tinygrad_edu.nn.activations import Activation, ActivationLike, for_each_layer
-from tinygrad_edu.nn.module import Module
+from tinygrad_edu.nn.module import Module, Numbered, number_layers
 from tinygrad_edu.ops.arrays import PRECISIONS, whole_number
 from tinygrad_edu.ops.linalg import linear
 from tinygrad_edu.ops.shapes import operand
 
 
-class Linear(Module):
+class Linear(Numbered):
     """z = W x + b, for one sample or for a batch of rows.
 
     `.weight` has shape (n_out, n_in), and `.bias` starts at zero. The weights are drawn so that
@@ -44,7 +44,12 @@ class Linear(Module):
         weight = rng.normal(0, math.sqrt(variances[init]), shape)
         self.weight = Value(weight.astype(dtype), label="W")
         self.bias = Value(np.zeros(n_out, dtype), label="b")
-        self.number: int | None = None  # Its place in a Sequential, counted from 1.
+
+    def _set_number(self, number: int) -> None:
+        self.number = number
+        for parameter in self.weight, self.bias:
+            if parameter.label in ("W", "b"):
+                parameter.label += str(number)
 
     def __setattr__(self, name: str, new: Any) -> None:
         old = vars(self).get(name)
@@ -95,13 +100,7 @@ class Sequential(Module):
         self.layers: list[Callable[[Any], Any]] = [
             layer if isinstance(layer, Module) else Activation(layer) for layer in layers
         ]
-        linears = [layer for layer in self.layers if isinstance(layer, Linear)]
-        for number, each in enumerate(linears, 1):
-            if each.number is None:
-                each.number = number
-                for parameter in each.weight, each.bias:
-                    if parameter.label in ("W", "b"):
-                        parameter.label += str(number)
+        number_layers(self.layers)
         for before, layer in itertools.pairwise(self.layers):
             if isinstance(before, Linear) and isinstance(layer, Activation):
                 layer.label = f"a{before.number}"

@@ -1,6 +1,6 @@
 """The base class of everything that has parameters."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tinygrad_edu.engine import Value
@@ -18,6 +18,9 @@ class Module:
     ...         return self.slope * x + self.offset
     >>> Line()(3.0).data, len(Line().parameters())
     (7.0, 2)
+
+    The first call gives labels to what has none: a parameter takes the name of its attribute, and
+    layers are numbered in the order of assignment.
     """
 
     _has_run = False
@@ -29,6 +32,7 @@ class Module:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if not self._has_run:
             vars(self)["_has_run"] = True
+            _label_parts(self)
         return self.forward(*args, **kwargs)
 
     def parameters(self) -> list[Value]:
@@ -49,6 +53,52 @@ class Module:
         """Reset the gradient of every parameter."""
         for parameter in self.parameters():
             parameter.zero_grad()
+
+
+class Numbered(Module):
+    """A layer with weights, whose Values are labelled after its place in a model: W1, b1, z1."""
+
+    number: int | None = None
+
+    def _set_number(self, number: int) -> None:
+        raise NotImplementedError
+
+
+def number_layers(parts: Iterable[Any]) -> None:
+    """Count the layers in `parts` from 1, at any depth. One that has a number keeps it."""
+    layers = [
+        part for _, part in _named_parts("", list(parts), set()) if isinstance(part, Numbered)
+    ]
+    taken = {layer.number for layer in layers}
+    for number, layer in enumerate(layers, 1):
+        if layer.number is None:
+            while number in taken:
+                number += 1
+            taken.add(number)
+            layer._set_number(number)
+
+
+def _label_parts(module: Module) -> None:
+    if not isinstance(module, Numbered):  # A layer on its own needs no number.
+        number_layers([module])
+    for name, part in _named_parts("", module, set()):
+        if isinstance(part, Value) and part._op is None and not part.label:
+            part.label = name
+
+
+def _named_parts(name: str, thing: Any, seen: set[int]) -> Iterator[tuple[str, Any]]:
+    """The Modules and Values in `thing`, each with the attribute that holds it, such as `w[0]`."""
+    if id(thing) in seen or not isinstance(thing, Value | Module | list | tuple | dict):
+        return
+    seen.add(id(thing))
+    if isinstance(thing, Value | Module):
+        yield name, thing
+    if isinstance(thing, Module):
+        for attribute, part in vars(thing).items():
+            yield from _named_parts(attribute, part, seen)
+    elif not isinstance(thing, Value):
+        for key, part in thing.items() if isinstance(thing, dict) else enumerate(thing):
+            yield from _named_parts(f"{name}[{key}]", part, seen)
 
 
 def _values_in(things: Iterable[Any], seen: set[int]) -> list[Value]:

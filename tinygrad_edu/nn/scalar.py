@@ -1,7 +1,8 @@
 """Networks with one scalar Value for each weight, in micrograd's manner.
 
 Every product and every sum is a node of its own, which is slow but hides nothing. The weights come
-from Python's `random` module unless a seed is given.
+from Python's `random` module unless a seed is given. Each Value is labelled as an entry of the
+matching tensor: neuron 2 of layer 1 has W1[2,0], W1[2,1] and so on, b1[2], z1[2] and a1[2].
 """
 
 import itertools
@@ -13,7 +14,7 @@ import numpy as np
 
 from tinygrad_edu.engine import Value
 from tinygrad_edu.nn.activations import Activation, ActivationLike, for_each_layer
-from tinygrad_edu.nn.module import Module
+from tinygrad_edu.nn.module import Module, Numbered, number_layers
 from tinygrad_edu.ops.arrays import whole_number
 
 __all__ = ["MLP", "Layer", "Module", "Neuron"]
@@ -35,6 +36,8 @@ def _as_list(x: Any) -> list[Any]:
 class Neuron(Module):
     """σ(w·x + b), with weights `.w` from U(-1, 1) and bias `.b`. `nonlin=False` leaves σ out."""
 
+    _z_label = "z"
+
     def __init__(
         self,
         n_in: int,
@@ -44,9 +47,21 @@ class Neuron(Module):
         seed: Any = None,
     ) -> None:
         rng = _generator(seed)
-        self.w = [Value(rng.uniform(-1, 1)) for _ in range(whole_number("n_in", n_in))]
-        self.b = Value(0.0)
+        n_in = whole_number("n_in", n_in)
+        self.w = [Value(rng.uniform(-1, 1), label=f"w[{j}]") for j in range(n_in)]
+        self.b = Value(0.0, label="b")
         self.activation = Activation(activation if nonlin else None)
+        self.activation.label = "a"
+
+    def _place(self, layer: int | None, row: int) -> None:
+        """Label the Values after this neuron's place, once, so that `forward` builds no text."""
+        number = layer or ""
+        for j, weight in enumerate(self.w):
+            if weight.label in ("", f"w[{j}]", f"W[{row},{j}]"):  # Else the user chose it.
+                weight.label = f"W{number}[{row},{j}]"
+        if self.b.label in ("", "b", f"b[{row}]"):
+            self.b.label = f"b{number}[{row}]"
+        self._z_label, self.activation.label = f"z{number}[{row}]", f"a{number}[{row}]"
 
     def forward(self, x: Sequence[Any]) -> Any:
         if len(x) != len(self.w):  # zip would silently drop the rest.
@@ -57,6 +72,7 @@ class Neuron(Module):
         z = self.b
         for weight, number in zip(self.w, x):  # noqa: B905
             z = z + weight * number
+        z.label = self._z_label
         return self.activation.forward(z)
 
     def parameters(self) -> list[Value]:
@@ -68,12 +84,18 @@ class Neuron(Module):
         return f"Neuron({len(self.w)}, activation={self.activation.function!r})"
 
 
-class Layer(Module):
+class Layer(Numbered):
     """`n_out` Neurons that read the same inputs. It returns a list, or a bare Value for one."""
 
     def __init__(self, n_in: int, n_out: int, *, seed: Any = None, **neuron_options: Any) -> None:
         rng, n_out = _generator(seed), whole_number("n_out", n_out)
         self.neurons = [Neuron(n_in, seed=rng, **neuron_options) for _ in range(n_out)]
+        self._set_number(None)
+
+    def _set_number(self, number: int | None) -> None:
+        self.number = number
+        for row, neuron in enumerate(self.neurons):
+            neuron._place(number, row)
 
     def forward(self, x: Any) -> Any:
         x = _as_list(x)
@@ -117,6 +139,7 @@ class MLP(Module):
             Layer(*sizes, activation=after, seed=rng)
             for sizes, after in zip(itertools.pairwise([n_in, *widths]), activations, strict=True)
         ]
+        number_layers(self.layers)
 
     def forward(self, x: Any) -> Any:
         if getattr(x, "ndim", 1) == 2:
