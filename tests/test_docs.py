@@ -19,5 +19,6 @@ def test_examples_outputs_and_links(page, tmp_path, monkeypatch, capsys):
     exec("\n".join(blocks(PAGES[page], "python")), {})
     printed = capsys.readouterr().out
     assert [shown for shown in blocks(PAGES[page], "text") if shown not in printed] == []
-    links = re.findall(r'(?:\]\(|src=")([\w./]+)', PAGES[page])
+    prose = re.sub(r"```.*?```|`[^`]*`", "", PAGES[page], flags=re.DOTALL)
+    links = re.findall(r'(?:\]\(|src=")([\w./]+)', prose)
     assert [link for link in links if not (page.parent / link).exists()] == []

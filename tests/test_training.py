@@ -133,9 +133,14 @@ def test_divergence_is_reported():
 
 
 def spoiled_at(step, extra):
-    """Cross-entropy, plus extra() in one step."""
-    calls = itertools.count(1)
-    return lambda z, y: nn.cross_entropy(z, y) + (extra() if next(calls) == step else 0)
+    """Cross-entropy, plus extra() at the weights that one step starts from."""
+    seen = {}
+
+    def loss(z, y):
+        is_now = seen.setdefault(z.data.tobytes(), len(seen) + 1) == step
+        return nn.cross_entropy(z, y) + (extra() if is_now else 0)
+
+    return loss
 
 
 @NAN_IS_MEANT
@@ -163,6 +168,20 @@ def test_a_bad_weight_cannot_hide_behind_a_finite_loss():
     with pytest.raises(FloatingPointError, match=r"sqrt after r made inf in the gradient of r"):
         fit(model=model, loss=spoiled_at(2, model.rarely_used.sqrt), epochs=9)
     assert model.rarely_used.data == 0
+
+
+@NAN_IS_MEANT
+@pytest.mark.parametrize("step", [3, 100, 101, 150])
+def test_a_fault_that_does_not_come_again(step):
+    model, twin, calls = nn.MLP([2, 4, 2]), nn.MLP([2, 4, 2]), itertools.count(1)
+
+    def loss(z, y):
+        return nn.cross_entropy(z, y) + (next(calls) == step and (0 * model[0].bias).sqrt().sum())
+
+    with pytest.raises(FloatingPointError, match=rf"(?s)epoch {step}\..*It is b1.*random"):
+        fit(model=model, loss=loss, epochs=150)
+    fit(model=twin, epochs=step - 1)
+    close(model(X).data, twin(X).data)
 
 
 @NAN_IS_MEANT

@@ -1,42 +1,19 @@
 """The training loop: zero_grad, forward, backward, step, and again."""
 
-import math
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from tinygrad_edu import nn, optim
-from tinygrad_edu.check.nans import find_nan
-from tinygrad_edu.check.weights import bad_start, bad_step
 from tinygrad_edu.engine import Value, no_grad
 from tinygrad_edu.nn.tables import samples, validation_samples
 from tinygrad_edu.ops.arrays import Array, whole_number
 from tinygrad_edu.ops.shapes import reshape
-
-
-@dataclass(repr=False)
-class History:
-    """What `fit` measured, with one entry for each finished epoch.
-
-    `loss` is the mean over the epoch's batches, each taken before its step. The validation figures
-    are taken after the epoch, and the accuracy only under the two cross-entropy losses.
-    """
-
-    loss: list[float] = field(default_factory=list)
-    validation_loss: list[float] = field(default_factory=list)
-    validation_accuracy: list[float] = field(default_factory=list)
-    interrupted: bool = False
-
-    def latest(self) -> str:
-        """The last epoch's figures as text."""
-        series = {name: values for name, values in vars(self).items() if isinstance(values, list)}
-        return ", ".join(f"{name}={values[-1]:.4g}" for name, values in series.items() if values)
-
-    def __repr__(self) -> str:
-        return f"History({len(self.loss)} epochs{', ' * bool(self.loss)}{self.latest()})"
+from tinygrad_edu.training.history import History
+from tinygrad_edu.training.steps import Steps
+from tinygrad_edu.training.weights import bad_start
 
 
 def fit(
@@ -79,32 +56,28 @@ def fit(
         raise FloatingPointError(f"{cause} Make a new model, or set that weight's .data.")
     rng, history = np.random.default_rng(seed), History()
 
-    first = last_finite = optimizer._snapshot()
+    def loss_on(rows: Array | None) -> Value:
+        return loss(model(X), y) if rows is None else loss(model(X.take(rows, 0)), y.take(rows, 0))
+
+    steps = Steps(loss_on, optimizer)
+    first = optimizer._snapshot()
     bar = tqdm(range(epochs), unit="epoch", disable=not progress)
     try:
-        for epoch in bar:
-            total = 0.0
-            for inputs, targets in _batches(X, y, batch_size, rng):
-                optimizer.zero_grad()
-                batch_loss = loss(model(inputs), targets)
-                total += _finite(batch_loss, epoch) * len(inputs)
-                last_finite = optimizer._snapshot()
-                batch_loss.backward()
-                optimizer.step()
-                if cause := bad_step(batch_loss, optimizer, last_finite[0]):
-                    raise _stopped("A weight stopped being finite", epoch, cause)
-                del batch_loss  # Or its graph would live on through the next forward pass.
-            if held_out:
-                _validate(model, loss, *held_out, history)
-            history.loss.append(total / len(X))
-            if progress:
-                bar.set_postfix_str(history.latest(), refresh=False)
-    except KeyboardInterrupt:
-        history.interrupted = True
-        del history.validation_loss[len(history.loss) :]
-        del history.validation_accuracy[len(history.loss) :]
+        try:
+            for epoch in bar:
+                total = 0.0
+                for rows in _batches(len(X), batch_size, rng):
+                    total += steps.take(rows, epoch) * len(X if rows is None else rows)
+                if held_out:
+                    _validate(model, loss, *held_out, history)
+                history.loss.append(total / len(X))
+                if progress:
+                    bar.set_postfix_str(history.latest(), refresh=False)
+        except KeyboardInterrupt:
+            history.interrupt()
+        steps.look()
     except FloatingPointError:
-        optimizer._load(*last_finite)
+        optimizer._load(*steps.last_finite)
         raise
     except (TypeError, ValueError):
         if not history.loss:  # Some row did not fit, such as a label that is too large.
@@ -125,35 +98,14 @@ def _labels(y: Array) -> Array:
     return y[:, 0] if y.shape[1:] == (1,) else y
 
 
-def _batches(X: Array, y: Array, size: int | None, rng: Any) -> Iterator[tuple[Array, Array]]:
+def _batches(count: int, size: int | None, rng: Any) -> Iterator[Array | None]:
+    """The rows of each batch in one epoch. None stands for all of them."""
     if size is None:
-        yield X, y
+        yield None
         return
-    order = rng.permutation(len(X))
-    for start in range(0, len(X), size):
-        rows = order[start : start + size]
-        yield X.take(rows, 0), y.take(rows, 0)
-
-
-def _finite(loss: Value, epoch: int) -> float:
-    if not isinstance(loss, Value):
-        raise TypeError(
-            f"The loss must be a Value, not {type(loss).__name__}. Compute it from the model's "
-            "output, not from its .data or .item()."
-        )
-    if loss.size != 1:
-        raise ValueError(f"The loss has shape {loss.shape}, not one number. Take its .mean().")
-    number = loss.item()
-    if not math.isfinite(number):
-        raise _stopped(f"The loss became {number}", epoch, find_nan(loss))
-    return number
-
-
-def _stopped(event: str, epoch: int, cause: object) -> FloatingPointError:
-    return FloatingPointError(
-        f"{event} in epoch {epoch + 1}.\n{cause}\nThe model keeps the last weights that gave a "
-        "finite loss. A smaller learning rate often helps, as does data scaled to about -1 to 1."
-    )
+    order = rng.permutation(count)
+    for start in range(0, count, size):
+        yield order[start : start + size]
 
 
 def _validate(model: nn.Module, loss: Any, X: Array, y: Array, history: History) -> None:

@@ -1,11 +1,9 @@
-"""Catch a weight as it turns NaN or inf, while the step that did it can still be questioned."""
-
-import math
+"""Which weight holds a NaN or inf, and what an update had to do with it."""
 
 import numpy as np
 
 from tinygrad_edu.check.blame import is_finite
-from tinygrad_edu.check.nans import at, find_nan, first_bad, overflow
+from tinygrad_edu.check.nans import at, first_bad, overflow
 from tinygrad_edu.engine import Value
 from tinygrad_edu.ops.op import Data
 from tinygrad_edu.optim import Optimizer
@@ -21,20 +19,21 @@ def bad_start(parameters: list[Value]) -> str | None:
     return None
 
 
-def bad_step(loss: Value, optimizer: Optimizer, before: list[Data]) -> str | None:
-    """How the step on `loss` spoiled a weight, if it did. `before` has the weights until then."""
-    # This runs in every step, and a dot product is the quickest look at all entries of an array.
-    after = [parameter._data for parameter in optimizer.parameters]
-    if all(map(math.isfinite, map(np.vdot, after, after))):
-        return None
-    for parameter, old, new in zip(optimizer.parameters, before, after, strict=True):
-        if not is_finite(changed := np.where(new == old, 0, new)):
-            fault = find_nan(loss)
-            return fault.message if fault else _update(optimizer, parameter, old, changed)
-    return None
+def spoiled(after: list[Data], before: list[Data]) -> list[int]:
+    """The positions of the weights in which an entry has turned NaN or inf."""
+    pairs = enumerate(zip(after, before, strict=True))
+    return [i for i, (new, old) in pairs if not (is_finite(new) or is_finite(_changed(new, old)))]
 
 
-def _update(optimizer: Optimizer, parameter: Value, old: Data, new: Data) -> str:
+def _changed(new: Data, old: Data) -> Data:
+    return np.where(new == old, 0, new)
+
+
+def bad_update(optimizer: Optimizer, before: list[Data]) -> str:
+    """How the step that was just taken made a NaN or inf out of finite gradients."""
+    after = optimizer._snapshot()[0]
+    i = spoiled(after, before)[0]
+    parameter, old, new = optimizer.parameters[i], before[i], _changed(after[i], before[i])
     entry, name = first_bad(new), parameter._name(capital=False)
     cause = overflow(old) if np.isinf(new[entry]) else "Look for 0 / 0 or inf - inf in the update."
     return (

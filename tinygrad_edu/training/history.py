@@ -1,0 +1,30 @@
+"""The record of a training run."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(repr=False)
+class History:
+    """What `fit` measured, with one entry for each finished epoch.
+
+    `loss` is the mean over the epoch's batches, each taken before its step. The validation figures
+    are taken after the epoch, and the accuracy only under the two cross-entropy losses.
+    """
+
+    loss: list[float] = field(default_factory=list)
+    validation_loss: list[float] = field(default_factory=list)
+    validation_accuracy: list[float] = field(default_factory=list)
+    interrupted: bool = False
+
+    def interrupt(self) -> None:
+        """Note that training was cut short, and drop the figures of the unfinished epoch."""
+        self.interrupted = True
+        del self.validation_loss[len(self.loss) :], self.validation_accuracy[len(self.loss) :]
+
+    def latest(self) -> str:
+        """The last epoch's figures as text."""
+        series = {name: values for name, values in vars(self).items() if isinstance(values, list)}
+        return ", ".join(f"{name}={values[-1]:.4g}" for name, values in series.items() if values)
+
+    def __repr__(self) -> str:
+        return f"History({len(self.loss)} epochs{', ' * bool(self.loss)}{self.latest()})"
