@@ -18,9 +18,9 @@ def draw(subject: Value | Module, **options: Any) -> Any:
 
         return boxes.draw(subject, **options)
     if isinstance(subject, Module):
-        from tinygrad_edu.viz import neurons
+        from tinygrad_edu.viz.models import network
 
-        return neurons.draw_model(subject, **options)
+        return network.draw_model(subject, **options)
     raise TypeError(
         f"draw takes a Value, such as the loss, or an nn.Module, not {type(subject).__name__}."
     )

@@ -6,9 +6,9 @@ from typing import Any
 
 from tinygrad_edu import nn
 from tinygrad_edu.ops.arrays import whole_number
-from tinygrad_edu.viz.neurons_blocks import draw_blocks
-from tinygrad_edu.viz.neurons_layers import Layer, read_layers, shown
-from tinygrad_edu.viz.neurons_sheet import (
+from tinygrad_edu.viz.models.blocks import draw_blocks
+from tinygrad_edu.viz.models.layers import Layer, read_layers, shown
+from tinygrad_edu.viz.models.sheet import (
     FAINT,
     INPUT,
     NEURON,
@@ -18,7 +18,7 @@ from tinygrad_edu.viz.neurons_sheet import (
     paper_of,
     short,
 )
-from tinygrad_edu.viz.neurons_single import draw_neuron
+from tinygrad_edu.viz.models.single import draw_neuron
 
 NUMBER_HEIGHT, TALLEST = 18, 560  # Weights get their numbers if the columns then stay this short.
 Column = dict[int, tuple[str, float]]  # For each neuron that is drawn: its id and its y.

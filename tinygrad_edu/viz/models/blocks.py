@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import Any
 
-from tinygrad_edu.viz.neurons_layers import Layer, shown
-from tinygrad_edu.viz.neurons_sheet import FAINT, INK, INPUT, NEGATIVE, NEURON, PARAMETER, Sheet
+from tinygrad_edu.viz.models.layers import Layer, shown
+from tinygrad_edu.viz.models.sheet import FAINT, INK, INPUT, NEGATIVE, NEURON, PARAMETER, Sheet
 
 BELOW, BACK = 120, NEGATIVE  # The y and the colour of the backward pass.
 

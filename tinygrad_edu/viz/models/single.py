@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tinygrad_edu.viz.neurons_layers import Layer, shown
-from tinygrad_edu.viz.neurons_sheet import (
+from tinygrad_edu.viz.models.layers import Layer, shown
+from tinygrad_edu.viz.models.sheet import (
     FAINT,
     INPUT,
     NEURON,

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +10,9 @@ import numpy as np
 
 from tinygrad_edu import nn
 from tinygrad_edu.engine import Value
+from tinygrad_edu.engine.mode import recording
 from tinygrad_edu.ops.arrays import Array
+from tinygrad_edu.ops.linalg import linear
 from tinygrad_edu.ops.op import Op
 
 
@@ -41,7 +44,7 @@ def read_layers(model: nn.Module) -> tuple[list[Layer], list[str]]:
     first: list[str] = []
     unknown: list[str] = []
     for part in _parts(model):
-        if isinstance(part, nn.Linear | list):
+        if isinstance(part, tuple | list):
             layers.append(_layer(part, len(layers) + 1))
         elif part != "identity":
             name = _name(part)
@@ -68,12 +71,12 @@ def read_layers(model: nn.Module) -> tuple[list[Layer], list[str]]:
 
 
 def _parts(model: Any) -> Iterator[Any]:
-    """In the order of the forward pass: Linear layers, lists of scalar Neurons, and functions."""
+    """In the order of the forward pass: pairs (W, b), lists of scalar Neurons, and functions."""
     if _works_as(model, nn.Sequential) or _works_as(model, nn.scalar.MLP):
         for layer in model.layers:
             yield from _parts(layer)
     elif _works_as(model, nn.Linear):
-        yield model
+        yield model.weight, model.bias
     elif _works_as(model, nn.Activation):
         yield model.function
     elif _works_as(model, nn.scalar.Layer) or _works_as(model, nn.scalar.Neuron):
@@ -85,9 +88,42 @@ def _parts(model: Any) -> Iterator[Any]:
         functions = list(dict.fromkeys(neuron.activation.function for neuron in neurons))
         yield functions[0] if len(functions) == 1 else " or ".join(map(_name, functions))
     elif isinstance(model, nn.Module) and model.parameters():
-        raise _own_forward(model)
+        yield from _by_running(model)
     else:
         yield model
+
+
+def _by_running(model: nn.Module) -> list[Any]:
+    """The parts of a Module with its own forward, if the graph of one run is a plain chain."""
+    widths = dict.fromkeys(p.shape[1] for p in model.parameters() if p.ndim == 2)
+    for width in widths:
+        x = Value(np.zeros(width))
+        # Not every width is that of the input, and a forward may want other arguments altogether.
+        with (
+            suppress(ValueError, TypeError, IndexError),
+            recording(True),
+            np.errstate(all="ignore"),
+        ):
+            if parts := _chain(model(x), x):
+                return parts
+    raise _own_forward(model)
+
+
+def _chain(node: Any, x: Value) -> list[Any] | None:
+    """The steps from x to `node`, if each is a layer or a function of the one before alone."""
+    parts: list[Any] = []
+    while node is not x:
+        if not isinstance(node, Value) or node.op is None:
+            return None
+        before, *others = node._parents
+        if node.op is linear and all(other._op is None and other.ndim for other in others):
+            parts.append(tuple(others))
+        elif before.shape == node.shape and not any(other._requires_grad for other in others):
+            parts.append(node.op)
+        else:
+            return None
+        node = before
+    return parts[::-1]
 
 
 def _works_as(model: Any, kind: type[nn.Module]) -> bool:
@@ -98,18 +134,18 @@ def _works_as(model: Any, kind: type[nn.Module]) -> bool:
 
 def _own_forward(model: nn.Module) -> TypeError:
     return TypeError(
-        f"{type(model).__name__} has its own forward, so only running it shows how its neurons "
-        "are connected. Draw its graph with tg.draw(model(x)), or draw one of its layers."
+        f"{type(model).__name__} has its own forward, which is not a plain chain of layers. "
+        "Draw its graph with tg.draw(model(x)), or draw one of its layers."
     )
 
 
-def _layer(part: nn.Linear | list[nn.scalar.Neuron], number: int) -> Layer:
+def _layer(part: tuple[Value, Value] | list[nn.scalar.Neuron], number: int) -> Layer:
     names = f"W{number}", f"b{number}"
     if isinstance(part, list):
         weight = np.array([[w.item() for w in neuron.w] for neuron in part])
         bias = np.array([neuron.b.item() for neuron in part])
         return Layer(number, weight, bias, *names, [p for n in part for p in (*n.w, n.b)])
-    w, b = part.weight, part.bias
+    w, b = part
     names = str(w.label or names[0]), str(b.label or names[1])
     return Layer(number, w._current_data(), b._current_data(), *names, [w, b])
 

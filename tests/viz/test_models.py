@@ -134,3 +134,15 @@ class Residual(nn.Linear):
 def test_what_cannot_be_drawn_truthfully_is_refused(model, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         tg.draw(model, **options)
+
+
+def test_a_chain_with_its_own_forward_is_read_from_its_graph():
+    class Net(nn.Module):
+        def __init__(self, twin):
+            self.last, self.first = twin[2], twin[0]
+
+        def forward(self, x):
+            return self.last(self.first(x).relu())
+
+    twin = nn.MLP([3, 4, 2], "relu")
+    assert tg.draw(Net(twin)).source == tg.draw(twin).source

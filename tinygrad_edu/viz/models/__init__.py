@@ -1,0 +1,1 @@
+"""Diagrams of a model: its neurons and weights, or its layers as blocks."""
