@@ -46,12 +46,11 @@ class Activation(Module):
 
     def forward(self, x: Any) -> Any:
         function = self.function
-        if not isinstance(function, str):
-            a = function(x)
-        elif type(x) is Value and function != "identity":
-            a = getattr(x, function)()  # The shortest way to the node, which scalars notice.
-        else:
-            a = ACTIVATIONS[function][0](x)
+        if type(x) is Value and type(function) is str and function != "identity":
+            a = getattr(x, function)()  # The shortest way to a new node, which scalars notice.
+            a.label = self.label
+            return a
+        a = ACTIVATIONS[function][0](x) if isinstance(function, str) else function(x)
         if self.label and isinstance(a, Value) and not a.label:
             a.label = self.label
         return a

@@ -93,6 +93,8 @@ def _named_parts(name: str, thing: Any, seen: set[int]) -> Iterator[tuple[str, A
     seen.add(id(thing))
     if isinstance(thing, Value | Module):
         yield name, thing
+    if isinstance(thing, Numbered):  # It labels its own parts, and vars() would slow them down.
+        return
     if isinstance(thing, Module):
         for attribute, part in vars(thing).items():
             yield from _named_parts(attribute, part, seen)
