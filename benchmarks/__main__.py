@@ -6,7 +6,7 @@ import os
 import platform
 from importlib.metadata import version
 
-PARTS = ["tensors", "scalars", "scaling"]
+PARTS = ["tensors", "scalars", "scaling", "seeing"]
 
 
 def main():

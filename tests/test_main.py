@@ -26,6 +26,7 @@ def test_the_main_job(tmp_path):
     (folder,) = tmp_path.iterdir()
     assert folder.name in printed
     assert "W3" in (folder / "graph.svg").read_text(encoding="utf-8")
+    assert "δ1 = (W2ᵀ δ2) ⊙ tanh′(z1)" in (folder / "backprop.html").read_text(encoding="utf-8")
     for name in "graph.png", "boundary.png":
         assert (folder / name).read_bytes().startswith(b"\x89PNG")
 

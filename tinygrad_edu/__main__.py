@@ -62,8 +62,14 @@ def main(argv: list[str] | None = None) -> int:
     graph = tg.draw(loss, direction="TB")
     graph.render(options.out / "graph.svg")
     graph.render(options.out / "graph.png")
+    tg.draw(model).render(options.out / "network.svg")
+    # One sample through a smaller network, so that every number fits on the page.
+    small = nn.MLP([2, 3, 3], activation="tanh", seed=options.seed)
+    tg.explain(nn.cross_entropy(small(X[-1]), y[-1])).save(options.out / "backprop.html")
     _save_boundary(model, X, y, f"Held-out accuracy {accuracy:.1%}", options.out / "boundary.png")
-    print(f"\nPictures are in {options.out.resolve()}: graph.svg, graph.png, boundary.png")
+    print(f"\nIn {options.out.resolve()}:")
+    print("  backprop.html  Open this in a browser, and step through a backward pass.")
+    print("  graph.svg, graph.png, network.svg, boundary.png")
     return 0 if agree else 1
 
 

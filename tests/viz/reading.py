@@ -2,7 +2,7 @@
 
 from xml.etree import ElementTree
 
-from tinygrad_edu.viz.boxes import diagram
+from tinygrad_edu.viz.graphs.boxes import diagram
 
 
 def text_of(element):

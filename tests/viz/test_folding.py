@@ -6,7 +6,7 @@ import pytest
 import tinygrad_edu as tg
 from tests.viz.reading import Drawn
 from tinygrad_edu import Value, nn
-from tinygrad_edu.viz.outline import Outline
+from tinygrad_edu.viz.graphs.outline import Outline
 
 X = [[2.0, 3.0, -1.0], [3.0, -1.0, 0.5], [0.5, 1.0, 1.0], [1.0, 1.0, -1.0]]
 Y = [1.0, -1.0, -1.0, 1.0]

@@ -11,6 +11,7 @@ from tinygrad_edu.ops.op import Op
 from tinygrad_edu.ops.shapes import broadcast
 from tinygrad_edu.viz.algebra import spelling
 from tinygrad_edu.viz.algebra.formula import Formula, as_formula
+from tinygrad_edu.viz.algebra.settings import as_typed, index_as_typed
 
 # Where paths meet, any number of terms is added up.
 sum_of_terms = Op("+", lambda *terms: functools.reduce(operator.add, terms))
@@ -133,7 +134,10 @@ class Printer:
         op: Any = f.op
         if "key" in f.params and op.name in ("index", "scatter"):
             arrays = map(self, f.args[1:])
-            parts = [next(arrays) if p is ARRAY else self._words(_key(p)) for p in f.params["key"]]
+            parts = [
+                next(arrays) if p is ARRAY else self._words(index_as_typed(p))
+                for p in f.params["key"]
+            ]
             key = f"[{', '.join(parts)}]"
             if op.name == "index":
                 return self(f.args[0], WHOLE) + key
@@ -141,7 +145,7 @@ class Printer:
         parts = [self(arg) for arg in f.args[:MOST_TERMS]]
         if len(f.args) > MOST_TERMS:
             parts.append(self._words(f"{len(f.args) - MOST_TERMS:,} more"))
-        parts += [self._words(setting) for setting in _settings(f)]
+        parts += [self._words(setting) for setting in as_typed(op, f.params, f.args[0].ndim)]
         stem, prime, _ = op.name.partition("′")
         name = self._words("σ" if stem == "sigmoid" else spelling.name_as_text(stem))
         if self.latex:
@@ -172,32 +176,6 @@ def _form_of(f: Formula) -> tuple[str, tuple[Formula, ...]]:
     if name == "sum" and first.ndim == 2 and f.params.get("axis") == (0,):
         return "Σ rows", args
     return name, args
-
-
-def _settings(f: Formula) -> list[str]:
-    """An operation's settings, without those that go without saying."""
-    op: Any = f.op
-    usual: dict[str, Any] = {"keepdims": False, "n": 1, "rest": (), "named": {}}
-    last, every = (f.args[0].ndim - 1,), tuple(range(f.args[0].ndim))
-    usual["axis"] = last if "softmax" in op.name else every
-    settings = []
-    for key, setting in f.params.items():
-        if key == "axis" and setting == -1:
-            setting = last
-        if isinstance(setting, np.ndarray):
-            settings.append(f"{key}={spelling.in_figures(setting)}")
-        elif key != "edges" and (key not in usual or setting != usual[key]):
-            is_one_axis = key == "axis" and isinstance(setting, tuple) and len(setting) == 1
-            settings.append(f"{key}={setting[0] if is_one_axis else setting!r:.60}")
-    return settings
-
-
-def _key(part: Any) -> str:
-    """One part of an index, as it is typed."""
-    if not isinstance(part, slice):
-        return "..." if part is ... else str(part)
-    bounds = part.start, part.stop, *([] if part.step is None else [part.step])
-    return ":".join("" if bound is None else str(bound) for bound in bounds)
 
 
 as_text, as_latex, with_figures = Printer(), Printer(latex=True), Printer(figures=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from tinygrad_edu.engine.node import Node
 from tinygrad_edu.viz.algebra.printing import with_figures
 from tinygrad_edu.viz.algebra.spelling import in_figures
-from tinygrad_edu.viz.boxes import Diagram
 from tinygrad_edu.viz.explaining.rules import Rules, forward
 from tinygrad_edu.viz.explaining.steps import Step, definition, equal, start
+from tinygrad_edu.viz.graphs.boxes import Diagram
 
 MOST_STEPS = 1000  # Nobody clicks through more, and the page stays small.
 
@@ -43,7 +43,7 @@ def frames(rules: Rules, steps: list[Step], diagram: Diagram) -> list[Frame]:
             f"{len(steps):,} steps, and all of them are in .steps."
         )
         seen = {number for number, _ in numbered}
-        late = {step.parent for n, step in enumerate(steps, 1) if n not in seen} & diagram.shown
+        late = {step.parent for n, step in enumerate(steps, 1) if n not in seen} & boxes.keys()
         script[-1].uncovers = [f"a_{boxes[parent]}_grad" for parent in late]
     return script
 
@@ -56,7 +56,7 @@ def _forward(rules: Rules, node: Node, diagram: Diagram) -> Frame:
         definition(rules, node),
         [("numbers", equal(figures, in_figures(node._data)))],
         lit=[box, *(edges[node, i] for i in range(len(node._parents)) if (node, i) in edges)],
-        uncovers=[f"a_{box}_value"] if node in diagram.shown else [],
+        uncovers=[f"a_{box}_value"],
     )
 
 
@@ -66,10 +66,10 @@ def _backward(number: int, step: Step, diagram: Diagram) -> Frame:
     if edge := diagram.edge_ids.get((step.node, step.position)):
         frame.lit.append(edge)
         frame.uncovers.append(f"a_{edge}_slope")
-    if step.parent in diagram.shown:
+    if step.parent in diagram.box_ids:
         cell = f"a_{diagram.box_ids[step.parent]}_grad"
         frame.uncovers.append(cell)
-        if step.path < step.paths:
+        if step.path < step.paths and step.parent in diagram.shown:
             is_number = step.parent.ndim == 0
             so_far = in_figures(step.total, 3) if is_number else f"{step.path} of {step.paths}"
             frame.so_far[cell] = so_far + "…"

@@ -5,19 +5,16 @@ frames, and where scripts are off, the finished picture remains. There are no id
 steppers can share a page.
 """
 
-import copy
 import html
 from collections import defaultdict
 from importlib import resources
 from typing import Any
 from xml.etree import ElementTree
 
-from tinygrad_edu.viz.boxes import diagram
 from tinygrad_edu.viz.explaining.frames import Frame, frames
 from tinygrad_edu.viz.explaining.rules import Rules
 from tinygrad_edu.viz.explaining.steps import Step
-
-SMALLEST_SCALE = 0.8  # Pixels for each point. A picture that would be smaller scrolls instead.
+from tinygrad_edu.viz.graphs.boxes import diagram
 
 
 def page(title: str, stepper: str) -> str:
@@ -27,7 +24,7 @@ def page(title: str, stepper: str) -> str:
 
 def fragment(rules: Rules, steps: list[Step], summary: str, **options: Any) -> str:
     """The stepper as a piece of a page. The options are those of `draw`."""
-    picture = diagram(rules.backward.root, rules.backward.grads, **options)
+    picture = diagram(rules.backward.root, rules.backward.grads, rules.names.of, **options)
     script = frames(rules, steps, picture)
     return _file("stepper.html").format(
         style=_file("stepper.css"),
@@ -76,9 +73,8 @@ def _marked(svg: bytes, script: list[Frame]) -> str:
         if name in uncovered or name.endswith(("_grad", "_slope")):
             _cover(part, uncovered.get(name, len(script) - 1), stand_ins[name])
 
-    width = float(root.attrib.pop("width").removesuffix("pt"))
-    root.attrib.pop("height")
-    root.set("style", f"min-width:{SMALLEST_SCALE * width:.0f}px;max-width:{1.6 * width:.0f}px")
+    width, height = (root.attrib.pop(side).removesuffix("pt") for side in ("width", "height"))
+    root.set("style", f"--width:{width}px;--height:{height}px")
     return ElementTree.tostring(root, "unicode")
 
 
@@ -86,12 +82,10 @@ def _cover(part: ElementTree.Element, until: int, stand_ins: list[tuple[int, str
     """Hide what `part` holds until a frame, and show a running sum in its place meanwhile."""
     final = ElementTree.Element("g", {"data-from": str(until)})
     final[:], part[:] = list(part), [final]
-    model = final.find(".//text")
     ends = [number for number, _ in stand_ins[1:]] + [until]
     for (number, text), end in zip(stand_ins, ends, strict=False):
-        if model is not None:
-            stand_in = copy.copy(model)
-            stand_in.attrib = {**model.attrib, "data-from": str(number), "data-until": str(end)}
-            stand_in.set("class", "tg-so-far")
-            stand_in.text = text
-            part.append(stand_in)
+        first = next(final.iter("text"))
+        middle = float(first.attrib["x"]) + 3 * len(first.text or "")  # A figure is 6 points wide.
+        place = {"x": f"{middle:.1f}", "y": first.attrib["y"], "class": "tg-so-far"}
+        when = {"data-from": str(number), "data-until": str(end)}
+        ElementTree.SubElement(part, "text", place | when).text = text

@@ -10,9 +10,9 @@ from tinygrad_edu.engine.node import CONSTANT, Node
 from tinygrad_edu.ops.linalg import linear
 from tinygrad_edu.ops.losses import binary_cross_entropy, cross_entropy, half_squared_error
 from tinygrad_edu.ops.op import Data
-from tinygrad_edu.viz import folding
-from tinygrad_edu.viz.folding import Bundle, Use, data_of, parent_of
-from tinygrad_edu.viz.layering import Layer, find_layers, find_neurons
+from tinygrad_edu.viz.graphs import folding
+from tinygrad_edu.viz.graphs.folding import Bundle, Use, data_of, parent_of
+from tinygrad_edu.viz.graphs.layering import Layer, find_layers, find_neurons
 
 FOLD_ABOVE = 30  # Values. A scalar network of more than that is too wide for a page.
 MOST_SOURCES = 8  # For one box of a graph that is cut, so that one wide node does not fill it.

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from tinygrad_edu.viz.outline import Arrow, Box, Outline
+from tinygrad_edu.viz.graphs.outline import Arrow, Box, Outline
 
 MOST_CROSSED = 700  # Beyond this, curving the arrows around the boxes takes seconds or minutes.
 

@@ -7,7 +7,7 @@ says here, a word or a shape says too.
 import numpy as np
 
 from tinygrad_edu.ops.op import Data
-from tinygrad_edu.viz.outline import Box
+from tinygrad_edu.viz.graphs.outline import Box
 from tinygrad_edu.viz.style import as_text
 
 INK, FAINT, LINE, GRADIENT = "#111111", "#555555", "#555555", "#a83200"
@@ -158,8 +158,9 @@ def _cell(html: str, paper: str = "", attributes: str = "") -> str:
 
 
 def _findable(cell_id: str, html: str, paper: str = "") -> str:
+    room = ' width="46"' if cell_id.endswith("grad") else ""  # For the stepper's running sums.
     # Graphviz keeps the id of a cell only if it has a link or a tooltip, and puts "a_" before it.
-    return _cell(html, paper, f' id="{cell_id}" tooltip=" " valign="top"')
+    return _cell(html, paper, f' id="{cell_id}" tooltip=" " valign="top"{room}')
 
 
 def _stacked(lines: list[str]) -> str:

@@ -4,16 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_edu.engine.node import Node
 from tinygrad_edu.ops.indexing import gather
-from tinygrad_edu.viz.outline import MOST_PARALLEL, Arrow, Box
+from tinygrad_edu.viz.algebra.settings import as_typed, index_as_typed
+from tinygrad_edu.viz.graphs.outline import MOST_PARALLEL, Arrow, Box
 
 INFIX = {"+", "-", "*", "/", "**", "@", "//", "%"}
 COMMUTATIVE = {"+", "*", "maximum", "minimum"}
 UNNAMED = "•"
 ORDINALS = "1st", "2nd", "3rd", "4th"
 LONGEST_NAME = 16  # A longer one is not repeated in the formulas that use it.
-BOOKKEEPING = {"n", "edges"}  # Settings that the library works out, and the user never wrote.
 
 
 def formula(box: Box, arrows: list[Arrow]) -> tuple[str, dict[Arrow, str]]:
@@ -24,7 +23,8 @@ def formula(box: Box, arrows: list[Arrow]) -> tuple[str, dict[Arrow, str]]:
     """
     bundle = box.bundle
     op: Any = bundle.nodes[0]._op
-    settings = _settings(bundle.nodes[0])
+    _, inputs, params = bundle.nodes[0]._origin()
+    settings = as_typed(op, {k: params[k] for k in params if k != "n"}, np.ndim(inputs[0]))
     if bundle.inner and not bundle.neurons:
         return f"sum of {len(bundle.operands[0]) // len(bundle.nodes):,} terms", {}
     if len(bundle.operands) > MOST_PARALLEL:
@@ -43,7 +43,7 @@ def formula(box: Box, arrows: list[Arrow]) -> tuple[str, dict[Arrow, str]]:
     if bundle.is_affine:
         text = "{1} {0} + {2}".format(*names)
     elif op is gather:
-        text = f"{names[0]}[{', '.join(map(_index, settings['key']))}]"
+        text = f"{names[0]}[{', '.join(map(index_as_typed, params['key']))}]"
     elif set(names) == {UNNAMED} and not settings and not bundle.name:
         text = op.name
     elif op.name in INFIX and len(names) == 2:
@@ -63,30 +63,5 @@ def _name(box: Box) -> str:
     return f"({name})" if any(sign in name for sign in " +-*/@") else name
 
 
-def _settings(node: Node) -> dict[str, Any]:
-    """The settings as the user would write them, without the defaults."""
-    _, inputs, params = node._origin()
-    settings = {key: params[key] for key in params if key not in BOOKKEEPING}
-    if isinstance(axes := settings.get("axis"), tuple):
-        is_all = len(axes) == np.ndim(inputs[0])
-        settings["axis"] = None if is_all else axes[0] if len(axes) == 1 else axes
-    return {key: part for key, part in settings.items() if part is not None and part is not False}
-
-
-def _call(name: str, operands: list[str], settings: dict[str, Any]) -> str:
-    written = [f"{key}={_setting(setting)}" for key, setting in settings.items()]
-    return f"{name}({', '.join(operands + written)})"
-
-
-def _setting(setting: Any) -> str:
-    text = str(setting)
-    return text if len(text) <= 24 else f"{text[:23]}…"
-
-
-def _index(part: Any) -> str:
-    if isinstance(part, slice):
-        bounds = (
-            "" if bound is None else str(bound) for bound in (part.start, part.stop, part.step)
-        )
-        return ":".join(bounds).removesuffix(":")
-    return "..." if part is Ellipsis else str(part)
+def _call(name: str, operands: list[str], settings: list[str]) -> str:
+    return f"{name}({', '.join(operands + settings)})"

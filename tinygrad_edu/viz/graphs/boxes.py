@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_edu.engine import Value
 from tinygrad_edu.engine.inspection import local_derivative
 from tinygrad_edu.engine.node import Node
 from tinygrad_edu.ops.arrays import whole_number
 from tinygrad_edu.ops.op import Data
-from tinygrad_edu.viz import cells, layout
-from tinygrad_edu.viz.folding import parent_of
-from tinygrad_edu.viz.headings import formula
-from tinygrad_edu.viz.layering import Layer
-from tinygrad_edu.viz.outline import Arrow, Box, Outline
+from tinygrad_edu.viz.graphs import cells, layout
+from tinygrad_edu.viz.graphs.folding import parent_of
+from tinygrad_edu.viz.graphs.headings import formula
+from tinygrad_edu.viz.graphs.layering import Layer
+from tinygrad_edu.viz.graphs.outline import Arrow, Box, Outline
 from tinygrad_edu.viz.style import FONT
 
 MOST_SLOPES = 10_000  # Entries of a local derivative that are worth computing to see if all agree.
@@ -38,35 +37,24 @@ class Diagram:
     edge_ids: dict[tuple[Node, int], str] = field(default_factory=dict)  # By input position.
 
 
-def draw(
-    value: Value, *, max_nodes: int = 150, direction: str = "LR", fold: bool | None = None
-) -> Any:
-    """The graph behind `value` as a `graphviz.Digraph`, with labels, values and gradients.
-
-    It displays in a notebook, and `.render("graph.svg")` saves it. `direction` is "LR" (left to
-    right) or "TB" (top to bottom). `fold` puts scalars that play the same part into one box, which
-    by default happens to all but the smallest scalar networks. If there are still more than
-    `max_nodes` boxes, the picture shows those nearest to `value`.
-    """
-    return diagram(value, max_nodes=max_nodes, direction=direction, fold=fold).picture
-
-
 def diagram(
     root: Node,
     grads: Mapping[Node, Data] | None = None,
+    names: Mapping[Any, str] | None = None,
     *,
     max_nodes: int = 150,
     direction: str = "LR",
     fold: bool | None = None,
 ) -> Diagram:
-    """What `draw` draws, with the ids of its parts. `grads` is shown in place of `.grad`."""
-    if not isinstance(root, Value):
-        raise TypeError(f"draw takes a Value, such as the loss, not {type(root).__name__}.")
+    """What `draw` draws, with the ids of its parts. It shows `grads` and `names` where given."""
     if direction not in ("LR", "TB"):
         raise ValueError(f'direction must be "LR" or "TB", not {direction!r}.')
     if fold not in (True, False, None):
         raise ValueError(f"fold must be True, False, or None to let draw choose, not {fold!r}.")
     outline = Outline(root, whole_number("max_nodes", max_nodes), fold)
+    for box in outline.boxes:
+        if names and len(box.bundle.nodes) == 1:
+            box.bundle.name = names.get(box.bundle.nodes[0], box.bundle.name)
     drawn = Diagram(_blank_picture(direction, outline))
     ids = {box: f"n{number}" for number, box in enumerate(outline.boxes)}
     marks = _add_boxes(drawn, outline, ids, grads)

@@ -17,7 +17,7 @@ from tinygrad_edu.ops.elementwise import add
 from tinygrad_edu.ops.linalg import linear
 from tinygrad_edu.ops.op import Data
 from tinygrad_edu.ops.shapes import Shape
-from tinygrad_edu.viz.layering import Layer, Neuron
+from tinygrad_edu.viz.graphs.layering import Layer, Neuron
 
 Use: TypeAlias = tuple[Node, int]  # A result, and the position of one of its inputs.
 
