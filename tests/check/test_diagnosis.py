@@ -1,0 +1,124 @@
+"""The checker names the mistake, and never names a wrong one."""
+
+import math
+
+import numpy as np
+import pytest
+
+import tinygrad_edu as tg
+from tinygrad_edu import nn
+
+rng = np.random.default_rng(0)
+X, Y = rng.normal(size=(5, 2)), rng.normal(size=(5, 3))
+MODEL = nn.MLP([2, 3, 3], activation="sigmoid", output="sigmoid")
+WEIGHTS = [rng.normal(size=p.shape) for p in MODEL.parameters()]
+
+
+def network(W1, b1, W2, b2):
+    a1 = tg.sigmoid(X @ W1.T + b1)
+    return np.sum((1 / (1 + np.exp(-(a1 @ W2.T + b2))) - Y) ** 2) / 2
+
+
+def by_hand(slope=lambda z, a: a * (1 - a), back=lambda W: W, rows=lambda d: d.sum(0)):
+    def grad(W1, b1, W2, b2):
+        a1 = tg.sigmoid(z1 := X @ W1.T + b1)
+        a2 = tg.sigmoid(a1 @ W2.T + b2)
+        d2 = (a2 - Y) * a2 * (1 - a2)
+        d1 = (d2 @ back(W2)) * slope(z1, a1)
+        return d1.T @ X, rows(d1), d2.T @ a1, rows(d2)
+
+    return grad
+
+
+def test_a_model_is_spoken_of_by_its_labels():
+    model = nn.MLP([2, 3, 3], activation="sigmoid", output="sigmoid")
+    parameters = model.parameters()
+    before = [p.data for p in parameters]
+    report = tg.gradcheck(
+        lambda *_: nn.half_squared_error(model(X), Y, "sum"),
+        *parameters,
+        grad=by_hand(slope=lambda z, a: 1),
+    )
+    assert report.mistake.message == (
+        "Your gradient for W1 and b1 is what backpropagation gives if σ′ is left out at a1. "
+        "Layer 2 is right."
+    )
+    assert "local derivative" in report.mistake.cure
+    assert all(
+        np.array_equal(p.data, old) and not p.grad.any()
+        for p, old in zip(parameters, before, strict=True)
+    )
+
+
+@pytest.mark.parametrize(
+    "grad, kind, words",
+    [
+        (by_hand(slope=lambda z, a: 1), "missing_derivative", "σ′ is left out at σ(X W1ᵀ + b1)"),
+        (by_hand(slope=lambda z, a: z * (1 - z)), "wrong_argument", "gets the input in place"),
+        (by_hand(slope=lambda z, a: tg.sigmoid(a) * tg.sigmoid(-a)), "wrong_argument", "output"),
+        (by_hand(back=np.transpose), "missing_transpose", "W2 is not transposed"),
+        (by_hand(rows=lambda d: d), "missing_sum", "summed over axis 0"),
+        (by_hand(rows=lambda d: d[-1]), "missing_sum", "one row is taken for b1 and b2"),
+        (by_hand(rows=lambda d: d.mean(0)), "scale", "b1 and b2 is 1/5 of the right one"),
+        (by_hand(rows=lambda d: -d.sum(0)), "sign", "Those for W1 and W2 are right"),
+        (by_hand(rows=lambda d: d.sum(0, keepdims=True)), "shape", "(1, 3)"),
+        (by_hand(slope=lambda z, a: 1 - a**2), "unknown", "W1"),
+        (by_hand(slope=lambda z, a: 1, back=np.transpose), "unknown", "W1"),
+    ],
+)
+def test_kinds_and_words(grad, kind, words):
+    mistake = tg.gradcheck(network, *WEIGHTS, grad=grad).mistake
+    assert mistake.kind == kind and words in mistake.message, mistake.message
+
+
+ROWS = np.array([0, 2, 0])
+v, A = rng.normal(size=2), rng.normal(size=(2, 3))
+
+
+@pytest.mark.parametrize(
+    "f, grad, point, kind",
+    [
+        (lambda A: np.sum(np.sin(A)), lambda A: np.cos(A).T, A, "transposed"),
+        (lambda x: np.sin(x * x), lambda x: 2 * x, 0.7, "missing_derivative"),
+        (lambda x: np.sin(x) + x, lambda x: np.cos(x), 0.7, "missing_path"),
+        (lambda w: np.sum(1 / (1 + np.exp(-X @ w))), lambda w: X.sum(0), v, "missing_derivative"),
+        (lambda x: np.sum(x[ROWS] ** 2), lambda x: 2 * x * [1, 0, 1], A[0], "missing_path"),
+        (lambda x: abs(x), lambda x: 1.0, -2.0, "missing_derivative"),
+        # f cannot run on Values, or hides a part of itself from them.
+        (lambda x: math.exp(3 * x), lambda x: math.exp(3 * x), 0.2, "scale"),
+        (lambda x: x * x.item(), lambda x: -2 * x, 0.2, "sign"),
+        # At this one point they look like a sign, a factor and a missing slope.
+        (lambda x: x**2, lambda x: 2 * x - 4, 1.0, "unknown"),
+        (lambda x: x**3, lambda x: 3 * x, 2.0, "unknown"),
+        (lambda x: np.exp(x), lambda x: x, 1.0, "wrong_argument"),
+        (lambda x: np.sum(x * x), lambda x: 0 * x, v, "unknown"),
+    ],
+)
+def test_small_functions(f, grad, point, kind):
+    assert tg.gradcheck(f, point, grad=grad).mistake.kind == kind
+
+
+def test_two_kinds_with_the_same_numbers():
+    mistake = tg.gradcheck(lambda x: x * x, 3.0, grad=lambda x: x).mistake
+    assert mistake.kind == "scale" and "1/2 of" in mistake.message
+    assert "missing_path" in mistake.message
+
+
+def test_one_wrong_term_is_shown_although_it_has_no_kind():
+    mistake = tg.gradcheck(lambda w: np.sin(w) + w**2, 0.3, grad=lambda w: np.cos(w) + w).mistake
+    assert mistake.kind == "unknown" and "multiplied by 0.5" in mistake.message
+
+
+@pytest.mark.parametrize(
+    "rule, kind, words",
+    [
+        (lambda g, out, x: g * x**2, "scale", "1/3 of"),
+        (lambda g, out, x: g, "missing_derivative", "leaves out"),
+        (lambda g, out, x: 3 * x**2, "unknown", "upstream"),
+        (lambda g, out, x: g * 3 * x, "unknown", "disagrees"),
+    ],
+)
+def test_a_wrong_rule_of_ones_own(rule, kind, words):
+    cube = tg.Op("cube", lambda x: x**3, rule)
+    mistake = tg.gradcheck(lambda x: np.sum(np.sin(cube(x)) + x), v).mistake
+    assert mistake.kind == kind and "rule of cube" in mistake.message and words in mistake.message

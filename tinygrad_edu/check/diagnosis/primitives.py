@@ -1,0 +1,76 @@
+"""When the engine's own gradient fails the check, find the user's Op whose rule is wrong."""
+
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu.check.calling import Subject
+from tinygrad_edu.check.diagnosis.recording import Edge, Recording, edges_of
+from tinygrad_edu.check.diagnosis.results import compare
+from tinygrad_edu.check.diagnosis.trials import MOST_DIFFERENCES, Trial, other_points, typical_size
+from tinygrad_edu.check.differences import finite_differences
+from tinygrad_edu.check.mistake import Mistake
+from tinygrad_edu.engine.contributions import fit_to
+from tinygrad_edu.ops.arrays import Array
+
+FORM = "A rule is rule(grad, out, *inputs), and returns grad times the local derivative."
+
+
+def wrong_rule(subject: Subject, names: list[str]) -> Mistake | None:
+    """The first rule that, on its own, disagrees with finite differences at two points."""
+    try:
+        points = next(other_points(subject.point)), subject.point
+        first, second = (Recording(subject, point, names) for point in points)
+    except Exception:  # f has no graph, or our point is outside its domain.
+        return None
+    if not first.has_layout_of(second):
+        return None
+    tried = set()
+    for node, twin in zip(first.results, second.results, strict=True):
+        for position, parent in edges_of(node):
+            if (node._op, position) in tried or parent.size > MOST_DIFFERENCES:
+                continue
+            tried.add((node._op, position))
+            trials = [_alone((each, position)) for each in (node, twin)]
+            if all(_is_wrong(trial) for trial in trials):
+                return _account((node, position), trials)
+    return None
+
+
+def _alone(edge: Edge) -> Trial:
+    """One rule with a random upstream gradient, beside the measured slopes of its forward."""
+    node, position = edge
+    op: Any = node._op
+    parents, inputs, params = node._origin()
+    upstream = np.random.default_rng(0).uniform(1.5, 3, node.shape)
+
+    def moved(x: Array) -> Any:
+        return np.vdot(
+            op.forward(*inputs[:position], x[()], *inputs[position + 1 :], **params), upstream
+        )
+
+    x = np.asarray(inputs[position], float)
+    share = op.contribution(position, upstream[()], node._data, inputs, params)
+    measured = finite_differences(moved, x, 1e-5 * typical_size(x))
+    claimed = np.asarray(fit_to(parents[position], share, op))
+    return Trial([upstream], [claimed], [np.asarray(measured)], None)
+
+
+def _is_wrong(trial: Trial) -> bool:
+    (claim,), (truth,) = trial.claims, trial.truth
+    return bool(np.isfinite(truth).all()) and not np.allclose(claim, truth, rtol=1e-3, atol=1e-7)
+
+
+def _account(edge: Edge, trials: list[Trial]) -> Mistake:
+    node, position = edge
+    op: Any = node._op
+    rule = f"The rule of {op.name}" + f" for its input {position + 1}" * (len(node._parents) > 1)
+    if all(t.agree(t.claims[0], t.point[0]) for t in trials):
+        return Mistake("missing_derivative", f"{rule} leaves out the local derivative.", FORM)
+    if node.shape == trials[0].truth[0].shape and all(
+        t.agree(t.claims[0] * t.point[0], t.truth[0]) for t in trials
+    ):
+        return Mistake("unknown", f"{rule} does not multiply by the upstream gradient.", FORM)
+    if found := compare(trials, 0):
+        return found._replace(message=f"{rule} gives a gradient that is {found.message}.")
+    return Mistake("unknown", f"{rule} disagrees with the slope of its forward function.", FORM)

@@ -1,0 +1,132 @@
+"""Functions of one Value, entry by entry, however many nodes they take.
+
+A student who writes 1 / (1 + np.exp(-z)) thinks of one function σ, and slips with its one slope σ′.
+"""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu.check.diagnosis.recording import Recording, edges_of
+from tinygrad_edu.engine import Value
+from tinygrad_edu.engine.backward import backprop
+from tinygrad_edu.engine.mode import recording
+from tinygrad_edu.engine.node import Node
+from tinygrad_edu.ops import elementwise, piecewise
+from tinygrad_edu.ops.op import Data, Op
+
+LONGEST = 16
+# With the sign of the argument: in np.exp(-X @ w), the graph has a node for -z and none for z.
+KNOWN = [
+    (elementwise.sigmoid, 1),
+    (elementwise.tanh, 1),
+    (piecewise.relu, 1),
+    (elementwise.softplus, 1),
+    (elementwise.sigmoid, -1),
+]
+SHIFTS = (elementwise.add, elementwise.subtract, elementwise.identity)
+
+
+@dataclass
+class Span:
+    """The `nodes` from `start` on. If it is a `known` function, it is that of `sign` × start."""
+
+    start: Node
+    nodes: list[Node]
+    signature: Hashable  # Equal for equal formulas.
+    known: Op | None = None
+    sign: int = 1
+
+    def __post_init__(self) -> None:
+        self._steps: list[Any] = [(n, n._op, *n._origin()) for n in self.nodes]  # A replay rewires.
+
+    @property
+    def end(self) -> Node:
+        return self.nodes[-1]
+
+    @property
+    def argument(self) -> Data:
+        return self.sign * self.start._data
+
+    @property
+    def is_curved(self) -> bool:
+        """Whether its slope may depend on the argument."""
+        return any(
+            node._op not in (*SHIFTS, elementwise.negative)
+            and not (node._op is elementwise.multiply and len(edges_of(node)) == 1)
+            for node in self.nodes
+        )
+
+    def slope_at(self, argument: Data) -> Data:
+        """The slope by `start` that it would have at another argument."""
+        leaf = Value(self.sign * argument)
+        copies: dict[Node, Any] = {self.start: leaf}
+        with recording(True):
+            for node, op, parents, inputs, params in self._steps:
+                copies[node] = op(*map(copies.get, parents, inputs), **params)
+        order = [copies[node] for node in reversed(self.nodes)]
+        return backprop(order[0], np.ones_like(order[0]._data)[()], order)[leaf]
+
+    def slope_from(self, output: Data) -> Data:
+        """A known function's slope, with `output` taken for its result: a (1 − a) for σ."""
+        assert self.known
+        return self.sign * self.known.contribution(0, np.ones_like(output), output, (output,), {})
+
+
+def find_spans(graph: Recording) -> list[Span]:
+    """Every span, also those inside others, in the order of the forward pass."""
+    spans = [span for node in graph.results for span in _ending_at(node)]
+    identities: dict[Hashable, tuple[Op | None, int]] = {}
+    for span in spans:
+        if span.signature not in identities:
+            identities[span.signature] = _recognise(span)
+        span.known, span.sign = identities[span.signature]
+    # Where z has a node of its own, σ is the span from z and not the one from -z.
+    whole = {span.end for span in spans if span.known and span.sign == 1}
+    for span in spans:
+        if span.sign == -1 and span.end in whole:
+            span.known, span.sign = None, 1
+    return spans
+
+
+def _ending_at(end: Node) -> Iterator[Span]:
+    # Walk back, youngest first. Whenever all open paths lead to one node, a span starts there.
+    nodes: list[Node] = []
+    frontier = {end}
+    while len(nodes) < LONGEST:
+        node = max(frontier, key=lambda each: each._birth)
+        is_entrywise = node._op and (node._op.elementwise or node._op is piecewise.select)
+        if not (is_entrywise or _is_of_one_number(node)) or node.shape != end.shape:
+            return
+        nodes.insert(0, node)
+        frontier = (frontier - {node}) | {parent for _, parent in edges_of(node)}
+        if len(frontier) == 1:
+            (start,) = frontier
+            if start.shape == end.shape and not all(n._op in SHIFTS for n in nodes):
+                yield Span(start, nodes.copy(), _signature(start, nodes))
+
+
+def _is_of_one_number(node: Node) -> bool:
+    return bool(node._op) and not node.ndim and not any(map(np.ndim, node._origin()[1]))
+
+
+def _signature(start: Node, nodes: list[Node]) -> Hashable:
+    places = {node: i for i, node in enumerate([start, *nodes])}
+
+    def operand(parent: Node, data: Data) -> Hashable:
+        return places[parent] if parent in places else "array" if np.ndim(data) else str(data)
+
+    return tuple((node._op, *map(operand, *node._origin()[:2])) for node in nodes)
+
+
+def _recognise(span: Span) -> tuple[Op | None, int]:
+    op, (parents, _, params) = span.end._op, span.end._origin()
+    if len(span.nodes) == len(parents) == 1 and not params and op is not elementwise.negative:
+        return op, 1
+    z, a = span.start._data, span.end._data
+    for function, sign in KNOWN:
+        if np.allclose(function(sign * z), a, rtol=1e-9, atol=0) and not np.array_equal(z, a):
+            return function, sign
+    return None, 1

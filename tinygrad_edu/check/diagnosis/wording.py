@@ -1,0 +1,171 @@
+"""A slip in words: its kind, what happened and where, and the cure."""
+
+import inspect
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu.check.diagnosis.recording import Recording
+from tinygrad_edu.check.diagnosis.results import SUM
+from tinygrad_edu.check.diagnosis.suspects import Suspect
+from tinygrad_edu.check.mistake import Mistake
+from tinygrad_edu.engine.node import Node
+from tinygrad_edu.ops.op import Data
+from tinygrad_edu.viz.algebra.formula import Formula
+from tinygrad_edu.viz.algebra.printing import as_text
+from tinygrad_edu.viz.explaining.rules import forward
+
+CHAIN = "Every operation on the way multiplies the gradient by its own local derivative."
+OWN_INPUT = "Take each local derivative at what went into that operation in the forward pass."
+PATHS = "A Value's gradient is the sum over all its uses. Add each one, with += and not =."
+TRANSPOSE = "If the forward pass multiplies by W, the backward pass multiplies by Wᵀ."
+
+# For each sort of slip. Where several give the same numbers, the first is named.
+ACCOUNTS = {
+    "no slope": Mistake("missing_derivative", "{slope} is left out at {place}", CHAIN),
+    "no factor": Mistake(
+        "missing_derivative", "the local derivative by {target} is left out at {place}", CHAIN
+    ),
+    "no mean": Mistake(
+        "missing_derivative", "the 1/N of the mean is left out at {place}", "Divide that term by N."
+    ),
+    "slope at output": Mistake(
+        "wrong_argument",
+        "{slope} is taken at the output in place of the input at {place}",
+        "If a = σ(z), the slope is σ′(z) and not σ′(a).",
+    ),
+    "input as output": Mistake(
+        "wrong_argument",
+        "the formula for {slope} gets the input in place of the output at {place}",
+        "Short forms such as a (1 − a) and 1 − a² are written with the output a, not with z.",
+    ),
+    "slope of a neighbour": Mistake(
+        "wrong_argument",
+        "{slope} is taken from a neighbouring layer or time step at {place}",
+        "Look for an index that is off by one.",
+    ),
+    "slope before activation": Mistake(
+        "wrong_argument", "{slope} is taken at z in place of a = σ(z) at {place}", OWN_INPUT
+    ),
+    "factor before activation": Mistake(
+        "wrong_argument",
+        "z is used in place of a = σ(z) on the way back through {place}",
+        OWN_INPUT,
+    ),
+    "output as input": Mistake(
+        "wrong_argument",
+        "the layer's output is used in place of its input at {place}",
+        "A weight's gradient is δ times what went into the layer, one index earlier.",
+    ),
+    "no transpose": Mistake(
+        "missing_transpose", "{other} is not transposed on the way back through {place}", TRANSPOSE
+    ),
+    "reshaped": Mistake(
+        "missing_transpose",
+        "{other} is reshaped in place of transposed on the way back through {place}",
+        "reshape keeps the order of the entries. Write .T.",
+    ),
+    "no path": Mistake("missing_path", "the use of {target} is left out at {place}", PATHS),
+    "repeats overwritten": Mistake(
+        "missing_path",
+        "an entry that is picked several times counts only once at {place}",
+        "grad[i] += g adds only once for a repeated index. Use np.add.at(grad, i, g).",
+    ),
+    "one row": Mistake(
+        "missing_sum", "one row is taken for {target} in place of the sum at {place}", SUM
+    ),
+    # None of the kinds, but it shows where to look.
+    "path scaled": Mistake(
+        "unknown",
+        "the share of {target} is multiplied by {detail} at {place}",
+        "Check the sign and the constant factor of that one term.",
+    ),
+}
+
+
+def listed(words: list[str]) -> str:
+    """ "a, b and c", cut short if it is long."""
+    if len(words) > 6:
+        words = [*words[:5], f"{len(words) - 5} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def what_is_right(right: list[str], names: list[str]) -> str:
+    """A sentence on the inputs that passed, by layer if they are whole layers."""
+    layers = dict.fromkeys(name[1:] for name in right)
+    whole = [name for name in names if name[1:] in layers]
+    if right == whole and len(right) == 2 * len(layers) and all(map(_LAYER.fullmatch, right)):
+        return f"Layer{'s' * (len(layers) > 1)} {listed(list(layers))} {_be(layers)} right."
+    return f"{'Those' if len(right) > 1 else 'The one'} for {listed(right)} {_be(right)} right."
+
+
+_LAYER = re.compile(r"[Wb][0-9]+")
+
+
+def _be(things: Any) -> str:
+    return "are" if len(things) > 1 else "is"
+
+
+class Places:
+    """Points to a node in the student's own terms: by its label, or by its formula."""
+
+    def __init__(self, graph: Recording, f: Callable[..., Any]) -> None:
+        self.graph = graph
+        seen = inspect.getclosurevars(f) if inspect.isfunction(f) else None
+        variables = {**seen.globals, **seen.nonlocals} if seen else {}
+        self.arrays = {name: x for name, x in variables.items() if type(x) is np.ndarray}
+
+    def account(self, suspect: Suspect) -> Mistake:
+        """What the slips did, to follow "if"."""
+        slip = suspect[-1]
+        function = "σ" if slip.function == "sigmoid" else slip.function
+        is_one_function = function and len({each.function for each in suspect}) == 1
+        targets = list(dict.fromkeys(self._text(each.target, 1) for each in suspect[-20:]))
+        others = [self._operand(each.node, each.detail) for each in suspect[-20:]]
+        kind, template, cure = ACCOUNTS[slip.how]
+        words = template.format(
+            slope=f"{function}′" if is_one_function else "the slope",
+            target=listed(targets),
+            other=listed(list(dict.fromkeys(others))),
+            detail=slip.detail,
+            place=self._places(list(dict.fromkeys(each.node for each in suspect))),
+        )
+        return Mistake(kind, words, cure)
+
+    def _places(self, nodes: list[Node]) -> str:
+        if len(nodes) > 3:
+            return f"{len(nodes)} places, such as {self._text(nodes[-1])}"
+        return listed([self._place(node) for node in nodes])
+
+    def _place(self, node: Node) -> str:
+        text = self._text(node)
+        same = [each for each in self.graph.results if each._op is node._op]
+        if len(same) > 200 or sum(self._text(each) == text for each in same) > 1:
+            number = next(i for i, each in enumerate(same, 1) if each is node)
+            return f"{text} (number {number} of {len(same)} in the forward pass)"
+        return text
+
+    def _operand(self, node: Node, position: Any) -> str:
+        if not isinstance(position, int) or not 0 <= max(position, ~position) < len(node._parents):
+            return ""
+        parents, inputs, _ = node._origin()
+        position = max(position, ~position)
+        return as_text(self._formula(parents[position], inputs[position], 1)).removesuffix("ᵀ")
+
+    def _text(self, node: Node, depth: int = 3) -> str:
+        return as_text(self._formula(node, node._data, depth))
+
+    def _formula(self, node: Node, data: Data, depth: int) -> Formula:
+        if node.label:
+            return Formula(data, str(node.label))
+        if not node._requires_grad:
+            known = (name for name, x in self.arrays.items() if np.array_equal(x, data))
+            return Formula(data, next(known, "…") if np.ndim(data) else "")
+        parents, inputs, _ = node._origin()
+        if len(parents) == 1 and node._op and node._op.routing:  # W.T is no deeper than W.
+            depth += 1
+        if depth <= 0 or len(parents) > 4:
+            return Formula(data, "…")
+        return forward(node, tuple(self._formula(p, x, depth - 1) for p, x in zip(parents, inputs)))  # noqa: B905
