@@ -162,3 +162,14 @@ def test_files_and_notebooks_without_dot(tmp_path, monkeypatch):
 def test_bad_options(option):
     with pytest.raises(ValueError, match=next(iter(option))):
         tg.draw(Value(1.0), **option)
+
+
+def test_a_batch_has_its_samples_in_rows():
+    assert "x W1ᵀ + b1" in drawn_text(tg.nn.MLP([2, 2])(np.eye(2)))
+    assert "x W1ᵀ + b1" in drawn_text(sum(tg.nn.scalar.MLP(3, [4, 1], seed=0)(np.eye(3))))
+    assert "W1 x + b1" in drawn_text(tg.nn.MLP([2, 2])([1, 2]))
+
+
+def test_a_loop_over_samples_folds():
+    w, b = Value(1.0, label="w"), Value(0.0, label="b")
+    assert "sum of 10 terms" in drawn_text(sum((w * i + b - 2 * i) ** 2 for i in range(10)))

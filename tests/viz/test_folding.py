@@ -32,7 +32,7 @@ def test_a_tensor_network_is_grouped_by_layer(activation):
         **dict.fromkeys(["x", "y", "loss"]),
     }
     drawn = Drawn(loss)
-    assert drawn.frames == ["layer 1", "layer 2"] and "z1 = W1 x + b1" in drawn.text
+    assert drawn.frames == ["layer 1", "layer 2"] and "z1 = x W1ᵀ + b1" in drawn.text
 
 
 def test_a_skip_connection_reads_the_same_x_and_a_shared_weight_is_in_no_layer():

@@ -146,3 +146,5 @@ def test_a_chain_with_its_own_forward_is_read_from_its_graph():
 
     twin = nn.MLP([3, 4, 2], "relu")
     assert tg.draw(Net(twin)).source == tg.draw(twin).source
+    Net.forward = lambda self, x: self.last(1 + 2 * self.first(x))
+    assert len(connections(Net(twin))) == 20

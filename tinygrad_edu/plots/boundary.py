@@ -62,7 +62,8 @@ def _scores(model: Callable[[Any], Any], grid: Array, threshold: float | None) -
         return scores
     if threshold is None:
         threshold = 0.5 if scores.min() >= 0 and scores.max() <= 1 else 0
-    return np.concatenate([np.full(scores.shape, threshold), scores], axis=-1)
+    # An output that is exactly at the threshold, as a ReLU's may be, counts as class 0.
+    return np.concatenate([np.full(scores.shape, threshold + 1e-12), scores], axis=-1)
 
 
 def _outputs(model: Callable[[Any], Any], grid: Array) -> Array:

@@ -1,9 +1,10 @@
-"""What all Graphviz pictures share: the font, and text that stays text."""
+"""What the pictures share: the font, and text that stays text."""
 
 import html
 import textwrap
 
 FONT = "Helvetica,Arial,sans-serif"
+SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 def as_text(text: object) -> str:

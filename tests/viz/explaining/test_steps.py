@@ -56,7 +56,7 @@ def test_contributions_add_up_to_the_gradients(program, rng):
         (lambda x: x.clip(0, 1), "∂L/∂x = ∂L/∂L · [x ≥ 0 and x ≤ 1]"),
         (tg.Op("own", np.tanh, lambda g, out, x: g / np.cosh(x) ** 2), "∂L/∂x = ∂L/∂L / cosh(x)²"),
         (tg.Op("own", np.cbrt, lambda g, out, x: g * np.cbrt(x)), "∂L/∂x = ∂L/∂L · cbrt(x)"),
-        (tg.Op("own", abs, lambda g, out, x: g if x > 0 else -g), "∂L/∂x = ∂L/∂L"),
+        (tg.Op("own", abs, lambda g, out, x: g if x > 0 else -g), "∂L/∂x = ∂L/∂L if x > 0"),
         (tg.Op("own", math.sin, lambda g, out, x: g * math.cos(x)), "∂L/∂x = ∂L/∂L · own′(x)"),
     ],
 )

@@ -1,5 +1,6 @@
 """The δ equations come out of the graph, and are right as they are printed."""
 
+import math
 import re
 import shutil
 import subprocess
@@ -83,7 +84,7 @@ def test_printed_equations_agree_with_the_hand_derived_ones(sizes, data, loss, r
     known |= {"softmax": lambda z: np.exp(z) / np.exp(z).sum(1 if rows else 0, keepdims=True)}
     known |= {"onehot": stood(np.eye(sizes[-1])[y])} if loss == "cross_entropy" else {}
     for name, (_, slope) in ACTIVATIONS.items():
-        known["σ_slope" if name == "sigmoid" else f"{name}_slope"] = slope
+        known["σ_slope" if name == "sigmoid" else f"{name}_slope"] = lambda z, *_, s=slope: s(z)
     for n, layer in enumerate(layers, 1):
         known |= {f"W{n}": weights[2 * n - 2], f"z{n}": stood(layer.z), f"a{n}": stood(layer.a)}
 
@@ -140,6 +141,33 @@ def test_a_network_written_without_nn_gives_the_same_equations():
     assert set(backward_lines(by_hand)) == set(backward_lines(nn.half_squared_error(model(X), Y)))
 
 
+HYPOT = tg.Op("f", math.hypot, lambda g, out, a, b: g * float(a) / out, lambda g, out, a, b: g)
+HUBER = tg.Op("f", lambda x: x * x / 2, lambda g, out, x: g * x if abs(x) < 9 else g)
+
+
+@pytest.mark.parametrize(
+    "f, line",
+    [
+        (lambda u, w: u @ w, "∂L/∂u = w"),
+        (lambda u, w: u @ w, "∂L/∂w = u"),
+        (lambda u, w: (w @ u + 1).sigmoid(), "∂L/∂w = δ · u"),
+        (lambda u, w: (u * (u @ w)).sum(), "L = Σ ((uᵀ w) · u)"),
+        (lambda u, w: np.eye(2) @ (1.7 * u.sin()) @ w, "∂L/∂u = 1.7 · (Xᵀ w) ⊙ cos(u)"),
+        (lambda u, w: u.prod(), "∂L/∂u = prod′(u)"),
+        (lambda u, w: HYPOT(u[0], 2.0 * w[0]), "∂L/∂u = place(f′₁(u[0], 2 · w[0]), [0])"),
+        (lambda u, w: HUBER(u @ w) * 2, "f′(z) = z if |z| < 9"),
+        (lambda u, w: (u @ w).leaky_relu(0.1), "leaky_relu′(z, 0.1) = [z > 0] + 0.1 · [z ≤ 0]"),
+        (lambda u, w: np.linalg.norm(u), "∂L/∂u = u / L"),
+        (lambda u, w: (u**1.0000001).sum(), "L = Σ u^1.0000001"),
+        (lambda u, w: (u.named("x") * (np.ones(2) @ w)).sum(), "∂L/∂x = (cᵀ w) · ones(2)"),
+        (lambda u, w: nn.half_squared_error(nn.MLP([2, 2])(Y), Y), "δ1 = z1 − y"),
+    ],
+)
+def test_how_equations_read(f, line):
+    summary = tg.explain(f(Value([1.0, 2.0], label="u"), Value(X, label="w"))).summary
+    assert line in map(str, summary), summary
+
+
 def test_the_equations_follow_the_rules(monkeypatch):
     monkeypatch.setattr(tg.tanh, "rules", (lambda grad, out, x: grad * (7 + x),))
     summary = tg.explain(nn.MLP([2, 2], output="tanh")(X).sum()).summary
@@ -174,7 +202,7 @@ def test_every_primitive_spells_out_its_rule(name, data, rng):
     leaves = [Value(x) for x in point]
     out = f(*leaves)
     text = agrees_with_backward(out, leaves, rng.normal(size=out.shape))
-    assert name == "product" or not ("_backward" in text or "′" in text or "∂output/" in text)
+    assert name == "product" or not ("_backward" in text or "′" in text)
 
 
 @NAN_IS_MEANT

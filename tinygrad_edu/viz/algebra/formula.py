@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,9 @@ from tinygrad_edu.engine import Value
 from tinygrad_edu.ops.numpy_names import NUMPY_FUNCTIONS
 from tinygrad_edu.ops.op import Data, Op
 from tinygrad_edu.viz.algebra.simplifying import simpler
+
+# Collects what the running rule has asked about the numbers.
+assumptions: ContextVar[list[Formula]] = ContextVar("assumptions")
 
 
 class Formula(Value):
@@ -63,6 +67,12 @@ class Formula(Value):
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         kwargs.pop("dtype", None)  # The mathematics is the same in any precision.
         return super().__array_function__(function, types, args, kwargs)
+
+    def __bool__(self) -> bool:
+        # A rule with an `if` gives the formula of one branch only, and that has to be said.
+        holds = bool(self.numbers)
+        assumptions.get([]).append(self if holds else ~self)
+        return holds
 
     def __and__(self, other: Data) -> Any:
         return np.logical_and(self, other)

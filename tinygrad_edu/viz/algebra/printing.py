@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tinygrad_edu.ops.elementwise import divide
 from tinygrad_edu.ops.indexing import ARRAY
 from tinygrad_edu.ops.op import Op
 from tinygrad_edu.ops.shapes import broadcast
@@ -15,17 +16,16 @@ from tinygrad_edu.viz.algebra.settings import as_typed, index_as_typed
 
 # Where paths meet, any number of terms is added up.
 sum_of_terms = Op("+", lambda *terms: functools.reduce(operator.add, terms))
+only_if = Op("if", lambda formula, condition: formula)
 MOST_TERMS = 12
 
 # How tightly each kind of formula holds together.
-LOGIC, COMPARISON, SUM, PRODUCT, MATRIX, FRACTION, POWER, WHOLE = range(8)
+BRANCH, LOGIC, COMPARISON, SUM, PRODUCT, MATRIX, FRACTION, POWER, WHOLE = range(9)
 
 # Each form as text and as LaTeX, with its own tightness and then what it asks of each operand.
 FORMS: dict[str, tuple[str, str, int, tuple[int, ...]]] = {
     "-": ("{} − {}", "{} - {}", SUM, (SUM, PRODUCT)),
     "neg": ("−{}", "-{}", SUM, (PRODUCT,)),
-    "*": ("{} · {}", r"{} \cdot {}", PRODUCT, (PRODUCT, PRODUCT)),
-    "⊙": ("{} ⊙ {}", r"{} \odot {}", PRODUCT, (PRODUCT, PRODUCT)),
     "/": ("{} / {}", r"\frac{{{}}}{{{}}}", PRODUCT, (PRODUCT, POWER)),
     "//": ("⌊{} / {}⌋", r"\lfloor {} / {} \rfloor", WHOLE, (PRODUCT, POWER)),
     "%": ("{} mod {}", r"{} \bmod {}", SUM, (POWER, POWER)),
@@ -48,6 +48,7 @@ FORMS: dict[str, tuple[str, str, int, tuple[int, ...]]] = {
     "!=": ("{} ≠ {}", r"{} \ne {}", COMPARISON, (SUM, SUM)),
     "logical_and": ("{} and {}", r"{} \text{{ and }} {}", LOGIC, (COMPARISON, COMPARISON)),
     "logical_or": ("{} or {}", r"{} \text{{ or }} {}", LOGIC, (COMPARISON, COMPARISON)),
+    "if": ("{} if {}", r"{} \text{{ if }} {}", BRANCH, (SUM, LOGIC)),
     "logical_not": ("not {}", r"\text{{not }} {}", LOGIC, (COMPARISON,)),
 }
 # LaTeX's own layout holds these operands together.
@@ -60,13 +61,13 @@ class Printer:
     def __init__(self, *, latex: bool = False, figures: bool = False) -> None:
         self.latex, self.figures = latex, figures
 
-    def __call__(self, f: Formula, least: int = LOGIC) -> str:
+    def __call__(self, f: Formula, least: int = BRANCH) -> str:
         """`f`, in brackets if it holds together less tightly than `least`."""
         written, tightness = self._write(f)
         if tightness >= least:
             return written
         # A condition among numbers counts as 1 where it holds, and else as 0.
-        return self._bracket(written, "[]" if tightness < SUM else "()")
+        return self._bracket(written, "[]" if BRANCH < tightness < SUM else "()")
 
     def _bracket(self, written: str, pair: str = "()") -> str:
         left, right = (rf"\left{pair[0]}", rf"\right{pair[1]}") if self.latex else tuple(pair)
@@ -85,22 +86,15 @@ class Printer:
         form, args = _form_of(f)
         if not form:
             written, tightness = self._write(args[0])
-            return (
-                (written, tightness) if tightness >= SUM else (self._bracket(written, "[]"), WHOLE)
-            )
+            return (written, tightness) if tightness >= SUM else (self(args[0], SUM), WHOLE)
+        if form == "*":
+            return self._product(_factors(f)), PRODUCT
         if form not in FORMS or len(FORMS[form][3]) != len(args):
             return self._call(f), WHOLE
         text, latex, tightness, asks = FORMS[form]
         asks = LAID_OUT.get(form, asks) if self.latex else asks
         if tightness == LOGIC and args[0].op and args[0].op.name == form:
             asks = (LOGIC, *asks[1:])
-        if form in ("⊙", "*"):  # Readers need the brackets in (W δ) ⊙ s and in (a / b) · c.
-            mixed = ("@", "outer") if form == "⊙" else ()
-            left, right = (arg.op.name if arg.op else "" for arg in args)
-            asks = (
-                FRACTION if left in mixed or (left == "/" and not self.latex) else PRODUCT,
-                FRACTION if right in mixed else PRODUCT,
-            )
         return (latex if self.latex else text).format(*map(self, args, asks)), tightness
 
     def _name(self, f: Formula) -> tuple[str, int]:
@@ -112,7 +106,9 @@ class Printer:
 
     def _constant(self, f: Formula) -> tuple[str, int]:
         written = spelling.in_figures(f.numbers, 4 if f.label else 6)
-        for word, number in ("ones", 1), ("zeros", 0):
+        if not (f.label or f.ndim) and float(written) != f.numbers and "." not in written:
+            written = spelling.in_figures(f.numbers, 12)  # 1.0000001 must not read as 1.
+        for word, number in ("zeros", 0), ("ones", 1):
             if f.ndim and not self.figures and np.all(f.numbers == number):
                 written = f"{word}({', '.join(map(str, f.shape))})"
         is_plain = f.ndim == 0 and written.lstrip("-").replace(".", "").isdecimal()
@@ -128,6 +124,18 @@ class Printer:
         if len(shown) < len(terms):
             written += " + " + self._words(f"({len(terms) - len(shown):,} more terms)")
         return written
+
+    def _product(self, factors: list[Formula]) -> str:
+        """Numbers first, then the tensors. Readers need the brackets in (W δ) ⊙ s."""
+        numbers, tensors = ([f for f in factors if bool(f.ndim) is kind] for kind in (False, True))
+
+        def write(factor: Formula) -> str:
+            if self.latex and factor.op is divide:
+                return self(factor)
+            return self(factor, MATRIX if factor.ndim and len(tensors) == 1 else FRACTION)
+
+        times, entrywise = (r" \cdot ", r" \odot ") if self.latex else (" · ", " ⊙ ")
+        return times.join(filter(None, [*map(write, numbers), entrywise.join(map(write, tensors))]))
 
     def _call(self, f: Formula) -> str:
         """Any other operation as a function, with its settings."""
@@ -146,11 +154,16 @@ class Printer:
         if len(f.args) > MOST_TERMS:
             parts.append(self._words(f"{len(f.args) - MOST_TERMS:,} more"))
         parts += [self._words(setting) for setting in as_typed(op, f.params, f.args[0].ndim)]
-        stem, prime, _ = op.name.partition("′")
+        stem, prime, place = op.name.partition("′")
         name = self._words("σ" if stem == "sigmoid" else spelling.name_as_text(stem))
         if self.latex:
             name, prime = f"{{{name.removesuffix('{}')}}}", "'" * len(prime)
-        return f"{name}{prime}{self._bracket(', '.join(parts))}"
+        return f"{name}{prime}{self._words(place)}{self._bracket(', '.join(parts))}"
+
+
+def _factors(f: Formula) -> list[Formula]:
+    form, args = _form_of(f) if f.op else ("", ())
+    return [factor for arg in args for factor in _factors(arg)] if form == "*" else [f]
 
 
 def _form_of(f: Formula) -> tuple[str, tuple[Formula, ...]]:
@@ -162,7 +175,7 @@ def _form_of(f: Formula) -> tuple[str, tuple[Formula, ...]]:
     if name == "gate" and first.is_number and first.numbers == 1:
         return "", args[1:]
     if name in ("*", "gate"):
-        return "⊙" if all(arg.ndim for arg in args) else "*", args
+        return "*", args
     if name == "logical_and" and args[1].is_number and args[1].numbers:
         return "", args
     if name == "**" and args[-1].is_number and args[-1].numbers == 2:

@@ -10,10 +10,11 @@ import numpy as np
 
 from tinygrad_edu.ops import elementwise, linalg, losses, reductions, shapes
 from tinygrad_edu.ops.elementwise import divide, multiply, negative
-from tinygrad_edu.ops.indexing import gather
+from tinygrad_edu.ops.indexing import gather, scatter
 from tinygrad_edu.ops.op import Op
 from tinygrad_edu.ops.piecewise import gate
 from tinygrad_edu.ops.shapes import broadcast, permuting, reshaping
+from tinygrad_edu.ops.special import direction
 
 Formula: TypeAlias = Any  # That class is built on this module.
 
@@ -24,12 +25,17 @@ half_square = Op("half_square", lambda x: np.vdot(x, x) / 2)
 def simpler(f: Formula) -> Formula:
     """An equal formula of the same shape. The operands of `f` are as simple as they get."""
     if f.op.elementwise or f.op is gate:  # These broadcast by themselves.
-        bare = [arg.args[0] if arg.op is broadcast else arg for arg in f.args]
-        if any(arg.op is broadcast for arg in f.args):
+        bare = [arg.args[0] if _is_stretched(arg) else arg for arg in f.args]
+        if any(map(_is_stretched, f.args)):
             return broadcast(f.op(*bare, **f.params), shape=f.shape)
     rewrite = REWRITES.get(f.op)
     rewritten = rewrite(f, *f.args) if rewrite else None
     return f if rewritten is None else rewritten
+
+
+def _is_stretched(f: Formula) -> bool:
+    """Whether it only repeats its operand, or gives a number some axes."""
+    return f.op is broadcast or (f.op is reshaping and f.args[0].ndim == 0)
 
 
 def _is(f: Formula, number: float) -> bool:
@@ -71,6 +77,8 @@ def _quotient(f: Formula, a: Formula, b: Formula) -> Formula:
 
 
 def _matrix_product(f: Formula, a: Formula, b: Formula) -> Formula:
+    if b.shape == (1,) and _is_stretched(b):
+        return b.args[0] * a.reshape(f.shape)
     if b.ndim == 1 and not (b.op or b.label) and np.all(b.numbers == 1):
         return a.sum(-1)
     if a.ndim == 1 and b.ndim == 2:  # On paper a vector is a column, and stands on the right.
@@ -112,7 +120,7 @@ def _summed(f: Formula, x: Formula) -> Formula:
 
 
 def _indexed(f: Formula, x: Formula, *arrays: Formula) -> Formula:
-    if x.op is broadcast and x.args[0].ndim == 0:
+    if f.op is gather and x.op is broadcast and x.args[0].ndim == 0:
         return broadcast(x.args[0], shape=f.shape)
     only_adds_axes = all(part in (None, ..., slice(None)) for part in f.params["key"])
     return x.reshape(f.shape) if only_adds_axes else None
@@ -150,6 +158,8 @@ REWRITES: dict[Op, Callable[..., Formula]] = {
     reshaping: _reshaped,
     permuting: _transposed,
     gather: _indexed,
+    scatter: _indexed,
+    direction: lambda f, x, norm: x / (norm if np.all(norm.numbers) else norm + (norm == 0)),
     broadcast: _broadcast,
     shapes.unbroadcast: _unbroadcast,
 }

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tinygrad_edu.engine.graph import parents_in
 from tinygrad_edu.engine.node import CONSTANT, Node
 from tinygrad_edu.ops import elementwise, linalg, losses, piecewise, shapes
 from tinygrad_edu.ops.indexing import gather
@@ -15,6 +16,7 @@ from tinygrad_edu.ops.op import Data
 from tinygrad_edu.viz.algebra.formula import Formula
 
 LONGEST_NAME = 60
+STAND_INS = {"x": "c", "X": "C", "y": "c", "z": "s", "a": "h"}
 TOO_PLAIN = (elementwise.negative, elementwise.identity, shapes.cast)
 
 # What a raw array is usually called, by the operation that reads it.
@@ -56,17 +58,16 @@ def _by_role(order: list[Node]) -> dict[Node, str]:
     return roles
 
 
-def _key(parent: Node, data: Data) -> Hashable:
-    # Each use of a raw array is a copy of its own, so equal ones are taken to be the same.
-    return (data.shape, hash(data.tobytes())) if parent is CONSTANT else parent
-
-
 class Names:
     """Labels where there are any. Otherwise z and a around an activation, and else v1, v2, ..."""
 
     def __init__(self, root: Node, order: list[Node], *, root_is_loss: bool) -> None:
         wishes: dict[Hashable, str] = {}  # In the order of the forward pass.
-        roles = _by_role(order)
+        self._roles = roles = _by_role(order)
+        self._raw: dict[int, Hashable] = {}
+        # Our own letters give way to labels such as x or z1.
+        in_use = {_label(node).rstrip("0123456789") for node in (*order, *parents_in(order))}
+        letters = {ours: other for ours, other in STAND_INS.items() if ours in in_use}
         for node in reversed(order):
             op: Any = node._op
             parents, inputs, _ = node._origin()
@@ -74,8 +75,15 @@ class Names:
                 if parent is not CONSTANT:
                     wishes.setdefault(parent, _label(parent))
                 elif np.ndim(data):
-                    wishes.setdefault(_key(parent, data), RAW_ARRAYS.get(op, "c"))
-            wishes[node] = _label(node) or roles.get(node, "")
+                    wish = RAW_ARRAYS.get(op, "c")
+                    wish = "X" if op is linalg.matmul and data.ndim > 1 else wish
+                    # Each use of a raw array is a copy, so equal ones are taken to be the same.
+                    # A target is apart from the inputs even if it has their numbers.
+                    key = data.shape, hash(data.tobytes()), "" if wish in "xXc" else wish
+                    self._raw[id(data)] = key
+                    wishes.setdefault(key, letters.get(wish, wish))
+            role = roles.get(node, "")
+            wishes[node] = _label(node) or letters.get(role, role)
         if root_is_loss:
             wishes[root] = "L" if _label(root) in ("", "loss") else _label(root)
         else:  # The seed is the gradient of some loss that lies beyond the graph.
@@ -85,6 +93,10 @@ class Names:
         self.of = _distinct(wishes)
         self.loss = self.of.get("loss", self.of[root])
         self._taken = set(self.of.values())
+
+    def is_weighted_sum(self, node: Node) -> bool:
+        """Whether `node` is the z of a layer, whatever it is called."""
+        return self._roles.get(node) == "z" or self.is_layer_sum(node)
 
     def is_layer_sum(self, node: Node) -> bool:
         """Whether `node` is called z, z1 or the like, so that its gradient is a δ."""
@@ -98,7 +110,7 @@ class Names:
             return data
         if node in self.unnamed and not node._requires_grad and not np.ndim(data):
             return Formula(data)
-        return Formula(data, self.of[_key(node, data)])
+        return Formula(data, self.of[self._raw[id(data)] if node is CONSTANT else node])
 
     def gradient(self, node: Node, data: Data) -> Formula:
         """The name of a node's gradient: ∂L/∂w, or δ1 for ∂L/∂z1."""

@@ -1,6 +1,8 @@
 """Run a primitive's own rule on Formulas. This is the only source of every formula shown."""
 
+import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,8 +12,10 @@ from tinygrad_edu.engine.node import Node
 from tinygrad_edu.ops.op import Data, Op
 from tinygrad_edu.ops.piecewise import gate
 from tinygrad_edu.ops.shapes import broadcast, unbroadcast
-from tinygrad_edu.viz.algebra.formula import Formula, as_formula
+from tinygrad_edu.viz.algebra.formula import Formula, as_formula, assumptions
+from tinygrad_edu.viz.algebra.printing import only_if
 from tinygrad_edu.viz.explaining.names import Names, is_function_of_one
+from tinygrad_edu.viz.style import SUBSCRIPTS
 
 LONGEST_RULE = 60  # A longer formula, such as that of `prod`, would explain nothing.
 
@@ -41,13 +45,17 @@ class Rules:
         """What the rule returns. If it cannot be followed, it is named and not spelled out."""
         op: Any = node._op
         out, inputs = self.term(node, node._data), self.inputs(node)
+        conditions: list[Formula] = []
+        before = assumptions.set(conditions)
         try:
             with np.errstate(all="ignore"):
                 share = op.contribution(position, upstream, out, inputs, node._origin()[2])
             if isinstance(share, Formula) and share.length - upstream.length <= LONGEST_RULE:
-                return share
+                return only_if(share, reduce(operator.and_, conditions)) if conditions else share
         except Exception:  # A rule may do what only numbers can, such as call math.erf.
             pass
+        finally:
+            assumptions.reset(before)
         return self._unspelled(node, position, upstream)
 
     def fitted(self, node: Node, position: int, share: Formula) -> Formula:
@@ -61,21 +69,20 @@ class Rules:
             return share
         return as_formula((unbroadcast if share.ndim else broadcast)(share, shape=shape))
 
-    def slope(self, node: Node, numbers: Data) -> Formula:
-        """The name of a function's slope, such as tanh′(z1)."""
+    def slope(self, node: Node, position: int, numbers: Data) -> Formula:
+        """The name of a local derivative, such as tanh′(z1), or f′₂(a, b) for the one by b."""
         op: Any = node._op
-        primed = Op(f"{op.name}′", lambda x: np.broadcast_to(numbers, node.shape))
-        return as_formula(primed(self.inputs(node)[0]))
+        is_clear = is_function_of_one(node) or len(node._parents) == 1
+        place = "" if is_clear else str(position + 1).translate(SUBSCRIPTS)
+        primed = Op(f"{op.name}′{place}", lambda *inputs, **params: numbers)
+        return as_formula(primed(*map(as_formula, self.inputs(node)), **node._origin()[2]))
 
     def _unspelled(self, node: Node, position: int, upstream: Formula) -> Formula:
         op: Any = node._op
-        parents, inputs, params = node._origin()
+        _, inputs, params = node._origin()
         local = local_derivative(node, position)
-        if is_function_of_one(node):
-            return as_formula(upstream * self.slope(node, local))
         if local is not None:
-            of, by = self.names.of[node], self.names.of[parents[position]]
-            return as_formula(upstream * Formula(local, of, by))
+            return as_formula(upstream * self.slope(node, position, local))
         backwards = Op(
             f"{op.name}_backward",
             lambda g: op.contribution(position, g, node._data, inputs, params),

@@ -65,7 +65,7 @@ for (const stepper of document.querySelectorAll(".tg-stepper")) {
     const frames = { ArrowLeft: frame - 1, ArrowRight: frame + 1, Home: 0, End: last };
     if (event.altKey || event.ctrlKey || event.metaKey) return;
     if (event.key in frames) go(frames[event.key]);
-    else if (event.key === " " && !event.target.matches("button, summary")) playOrPause();
+    else if (event.key === " " && !event.target.matches("summary")) playOrPause();
     else return;
     event.preventDefault();
     event.stopPropagation();

@@ -89,11 +89,11 @@ class Summary:
 
     def _share(self, node: Node, position: int, upstream: Formula) -> Formula:
         rules = self._rules
-        if not (is_function_of_one(node) and self._names.is_layer_sum(node._parents[0])):
+        if not (is_function_of_one(node) and self._names.is_weighted_sum(node._parents[0])):
             return rules.share(node, position, upstream)
         # Textbooks leave an activation's slope as σ′(z), so we spell it out on a line of its own.
         spelled_out = rules.run(node, position, ones_for(node))
-        slope = rules.slope(node, spelled_out.numbers)
+        slope = rules.slope(node, 0, spelled_out.numbers)
         if as_text(slope) != as_text(spelled_out):
             self.slopes.append(Equation(node, slope, spelled_out))
         return rules.fitted(node, position, as_formula(upstream * slope))

@@ -41,7 +41,13 @@ def formula(box: Box, arrows: list[Arrow]) -> tuple[str, dict[Arrow, str]]:
     names = [marks.get(place, name) for place, name in enumerate(names)]
 
     if bundle.is_affine:
-        text = "{1} {0} + {2}".format(*names)
+        # In a batch the samples are rows, and so the product is the other way round.
+        has_rows = (
+            len(bundle.nodes) > len({n.bias for n in bundle.neurons})
+            if bundle.neurons
+            else np.ndim(inputs[0]) > 1
+        )
+        text = ("{0} {1}ᵀ + {2}" if has_rows else "{1} {0} + {2}").format(*names)
     elif op is gather:
         text = f"{names[0]}[{', '.join(map(index_as_typed, params['key']))}]"
     elif set(names) == {UNNAMED} and not settings and not bundle.name:

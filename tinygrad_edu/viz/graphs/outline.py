@@ -15,6 +15,7 @@ from tinygrad_edu.viz.graphs.folding import Bundle, Use, data_of, parent_of
 from tinygrad_edu.viz.graphs.layering import Layer, find_layers, find_neurons
 
 FOLD_ABOVE = 30  # Values. A scalar network of more than that is too wide for a page.
+TRY_UP_TO = 30_000  # Any other graph is folded if that leaves a third, and if trying is quick.
 MOST_SOURCES = 8  # For one box of a graph that is cut, so that one wide node does not fill it.
 MOST_PARALLEL = 4  # More arrows than this between two boxes become one.
 LOSSES = half_squared_error, cross_entropy, binary_cross_entropy
@@ -48,9 +49,12 @@ class Outline:
         self.size = len((parents_in(results) | {root}) - {CONSTANT})
         neurons = find_neurons(results)
         self._layers = find_layers(results, neurons)
-        if fold is None:
-            fold = bool(neurons) and self.size > min(FOLD_ABOVE, max_nodes)
-        self._bundles = folding.fold(results, neurons) if fold else {}
+        self._bundles: dict[Node, Bundle] = {}
+        if fold or (fold is None and self.size > min(FOLD_ABOVE, max_nodes)):
+            is_meant = fold or neurons
+            bundles = folding.fold(results, neurons) if is_meant or self.size <= TRY_UP_TO else {}
+            if is_meant or 0 < 3 * len(set(bundles.values())) < self.size:
+                self._bundles = bundles
         self._x_places = {
             (product, 1): j for n in neurons.values() for j, product in enumerate(n.products)
         }

@@ -115,7 +115,8 @@ def _chain(node: Any, x: Value) -> list[Any] | None:
     while node is not x:
         if not isinstance(node, Value) or node.op is None:
             return None
-        before, *others = node._parents
+        before, *others = sorted(node._parents, key=lambda parent: not parent._requires_grad)
+        others = list(node._parents[1:]) if node.op is linear else others
         if node.op is linear and all(other._op is None and other.ndim for other in others):
             parts.append(tuple(others))
         elif before.shape == node.shape and not any(other._requires_grad for other in others):

@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_edu.viz.style import FONT, as_text
+from tinygrad_edu.viz.style import FONT, SUBSCRIPTS, as_text
 
 INK, FAINT = "#222222", "#666666"
 # Blue and vermilion stay apart for colour-blind readers. In grey print, the dash tells the sign.
 POSITIVE, NEGATIVE, ALARM = "#0072b2", "#c44e00", "#ffe135"
 INPUT, NEURON, PARAMETER = "#ececec", "#fdebc8", "#cfe3f5"
-SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 def indexed(letter: str, index: int) -> str:
