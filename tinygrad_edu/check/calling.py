@@ -72,10 +72,20 @@ class Subject:
         with self._values_at(point, requires_grad=False) as values:
             return numbers(as_output(self.f(*values)))
 
+    @contextmanager
+    def recorded(self, point: Point) -> Iterator[tuple[list[Value], Any]]:
+        """The inputs as Values, and f's result on them. The graph is valid inside the block."""
+        with recording(True), self._values_at(point, requires_grad=True) as values:
+            yield values, as_output(self.f(*values))
+
+    def beside(self, other: Function, point: Point) -> Any:
+        """Another function of the same inputs, called while f's own Values are at `point`."""
+        with self._values_at(point, requires_grad=True):
+            return on_arrays_or_values(other, point)[0]
+
     def gradients(self, seeds: list[Array]) -> list[Point]:
         """The engine's gradients by the inputs, for each seed. No `.grad` is touched."""
-        with recording(True), self._values_at(self.point, requires_grad=True) as values:
-            out = as_output(self.f(*values))
+        with self.recorded(self.point) as (values, out):
             if not isinstance(out, Value):
                 out = Value(out)
             order = backward_order(out)

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_edu.check.calling import Point, Subject, on_arrays_or_values
+from tinygrad_edu.check.calling import Point, Subject
+from tinygrad_edu.check.diagnosis.naming import diagnose
 from tinygrad_edu.check.differences import Slopes
 from tinygrad_edu.check.report import InputReport, Report
 from tinygrad_edu.check.verdicts import judge
@@ -47,8 +48,12 @@ def gradcheck(
         weights = np.random.default_rng(0).uniform(0.5, 2, out.shape)
         notes.append(f"f returns shape {out.shape}, so a randomly weighted sum of it was checked.")
 
+    def claims_at(where: Point) -> Point:
+        assert grad
+        return _one_for_each(subject.beside(grad, where), names)
+
     if grad:
-        claims, atol = _one_for_each(on_arrays_or_values(grad, point)[0], names), 0.0
+        claims, atol = claims_at(point), 0.0
     else:
         claims, atol = _by_autograd(subject, weights)
     atol = max(atol, *(8 * _precision(claim) * _largest(claim) for claim in claims))
@@ -75,7 +80,10 @@ def gradcheck(
             tolerance = max(rtol, 1e-3) if claim.dtype == np.float32 else rtol
             verdicts = [judge(slopes, i, float(entry), tolerance, atol) for i, entry in entries]
             checked.append(InputReport(name, x.shape, claim, verdicts))
-    return Report("your gradient" if grad else "autograd", checked, notes)
+    report = Report("your gradient" if grad else "autograd", checked, notes)
+    if wrong := [i for i, each in enumerate(checked) if not each.passed]:
+        report.diagnosis = diagnose(subject, claims_at if grad else None, names, wrong)
+    return report
 
 
 def _by_autograd(subject: Subject, weights: Array) -> tuple[Point, float]:

@@ -5,15 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tinygrad_edu.check.mistake import Mistake
 from tinygrad_edu.check.verdicts import Verdict
 from tinygrad_edu.ops.arrays import Array
-
-
-class Mistake(NamedTuple):
-    """What is wrong with a gradient. `kind` is "shape", or "unknown" for wrong numbers."""
-
-    kind: str
-    message: str
 
 
 class InputReport(NamedTuple):
@@ -111,6 +105,7 @@ class Report:
 
     def __init__(self, source: str, inputs: list[InputReport], notes: list[str]) -> None:
         self.source = source
+        self.diagnosis: Mistake | None = None
         self.inputs = inputs
         self.notes = notes + [note for checked in inputs for note in checked.notes()]
 
@@ -120,7 +115,8 @@ class Report:
     @property
     def mistake(self) -> Mistake | None:
         """None on a pass, else what is wrong with the first input that failed."""
-        return next((checked.mistake() for checked in self.inputs if not checked.passed), None)
+        located = (checked.mistake() for checked in self.inputs if not checked.passed)
+        return self.diagnosis or next(located, None)
 
     def __repr__(self) -> str:
         outcome = "passed: {} agrees" if self else "FAILED: {} disagrees"

@@ -11,16 +11,23 @@ from typing import Any
 import numpy as np
 
 from tinygrad_edu.check.diagnosis.recording import Recording, Slip, edges_of
-from tinygrad_edu.check.diagnosis.spans import SHIFTS, Span, find_spans
+from tinygrad_edu.check.diagnosis.spans import (
+    PLAIN,
+    PRODUCTS,
+    SHIFTS,
+    Span,
+    activations,
+    find_spans,
+    products_in,
+)
 from tinygrad_edu.engine.node import Node
 from tinygrad_edu.ops import losses, reductions
-from tinygrad_edu.ops.contractions import contract
 from tinygrad_edu.ops.indexing import gather
 from tinygrad_edu.ops.linalg import linear, matmul
 from tinygrad_edu.ops.op import Data
 from tinygrad_edu.ops.shapes import broadcast, copied_axes
 
-PRODUCTS = (matmul, linear, contract)
+LOSSES = (losses.half_squared_error, losses.cross_entropy, losses.binary_cross_entropy)
 FACTORS = (-1, 2, 0.5)
 MOST_ROWS = 8  # Of more rows, only the first and the last are tried as the one that was taken.
 
@@ -30,14 +37,16 @@ class Slips:
 
     def __init__(self, graph: Recording) -> None:
         self.graph, self.spans = graph, find_spans(graph)
-        self.activations = {span.end: span for span in self.spans if span.known}
+        self.activations = activations(graph, self.spans)
         # For each matrix product, the activation that its sum goes into.
-        self.feeds = {p: span for span in self.activations.values() for p in _products(span.start)}
+        self.feeds = {
+            p: span for span in self.activations.values() for p in products_in(span.start)
+        }
 
     def __iter__(self) -> Iterator[Slip]:
         alike = defaultdict(list)
-        # Known functions come first, since they give the plainest account of the same numbers.
-        for span in sorted(self.spans, key=lambda span: not span.known):
+        # Whole activations come first, since they give the plainest account of the same numbers.
+        for span in sorted(self.spans, key=lambda s: self.activations.get(s.end) is not s):
             alike[span.signature, span.end.shape].append(span)
         for spans in alike.values():
             for i, span in enumerate(spans):
@@ -50,7 +59,9 @@ class Slips:
     def _in_slope(self, span: Span, before: Span, after: Span) -> Iterator[Slip]:
         formula, start = span.signature, span.start
         likeness = [formula, *((formula, leaf) for leaf in _leaves_near(start))]
-        likeness += [(formula, str(start._origin()[2])), "any function" if span.known else formula]
+        likeness.append((formula, str(start._origin()[2])))
+        if self.activations.get(span.end) is span and products_in(start):
+            likeness.append("any activation")
         cut = tuple(position for position, _ in edges_of(span.end))
         name = span.known.name if span.known else ""
 
@@ -59,7 +70,10 @@ class Slips:
             share = lambda grad: grad * kept()  # noqa: E731
             return Slip(how, span.end, cut, start, share, tuple(likeness), detail, name)
 
-        yield slip("no slope", lambda: span.sign)
+        is_total = start.ndim == 0 and any(parent.ndim for parent in start._parents)
+        yield slip(
+            "no weight" if is_total and not span.is_curved else "no slope", lambda: span.sign
+        )
         if not span.is_curved:
             return
         yield slip("slope at output", lambda: span.slope_at(span.end._data))
@@ -71,7 +85,7 @@ class Slips:
         if before is not span:
             yield slip("slope of a neighbour", lambda: span.slope_at(before.argument), -1)
             yield slip("slope of a neighbour", lambda: span.slope_at(after.argument), 1)
-        for i, product in enumerate(_products(start)):
+        for i, product in enumerate(products_in(start)):
             for j, data in enumerate(product._origin()[1][:2]):
                 if np.shape(data) == start.shape:
                     slope = functools.partial(span.slope_from, data)
@@ -109,12 +123,14 @@ class Slips:
             yield weighted("repeats overwritten", _last_picks(node))
         if op is reductions.average:
             yield weighted("no mean", parent.size / max(node.size, 1))
-        if op in (losses.half_squared_error, losses.cross_entropy) and params["n"]:
+        if op in LOSSES and params.get("n"):
             yield slip("no mean", lambda grad: rule(grad, n=1))
+        if op in LOSSES and position == 0:
+            yield swapping("no target", 1, np.zeros_like(inputs[1]))
         for axes in _summed_axes(node, position, parent):
             for row in _rows_to_try(node, axes):
                 yield weighted("one row", _only(node, axes, row), (axes, row))
-        if op.routing or op in SHIFTS:
+        if op.routing or op in PLAIN:
             return
 
         if (is_shared or not op.elementwise) and (op.elementwise or node.shape == parent.shape):
@@ -132,14 +148,6 @@ class Slips:
                 elif data.ndim == 2:  # W.reshape for W.T, with W as it is written or transposed.
                     yield swapping("reshaped", j, data.reshape(data.shape[::-1]).T)
                     yield swapping("reshaped", j, data.T.reshape(data.shape))._replace(detail=~j)
-
-
-def _products(node: Node, depth: int = 4) -> list[Node]:
-    """The matrix products of which `node` is the sum."""
-    if node._op in PRODUCTS:
-        return [node]
-    terms = node._parents if node._op in SHIFTS and depth else ()
-    return [product for term in terms for product in _products(term, depth - 1)]
 
 
 def _leaves_near(node: Node) -> list[Node]:

@@ -15,6 +15,9 @@ from tinygrad_edu.engine.backward import backprop
 from tinygrad_edu.engine.mode import recording
 from tinygrad_edu.engine.node import Node
 from tinygrad_edu.ops import elementwise, piecewise
+from tinygrad_edu.ops.contractions import contract
+from tinygrad_edu.ops.indexing import gather
+from tinygrad_edu.ops.linalg import linear, matmul
 from tinygrad_edu.ops.op import Data, Op
 
 LONGEST = 16
@@ -27,6 +30,8 @@ KNOWN = [
     (elementwise.sigmoid, -1),
 ]
 SHIFTS = (elementwise.add, elementwise.subtract, elementwise.identity)
+PLAIN = (*SHIFTS, elementwise.negative)  # Nobody thinks of these as having a slope to leave out.
+PRODUCTS = (matmul, linear, contract)
 
 
 @dataclass
@@ -54,8 +59,9 @@ class Span:
     def is_curved(self) -> bool:
         """Whether its slope may depend on the argument."""
         return any(
-            node._op not in (*SHIFTS, elementwise.negative)
+            node._op not in PLAIN
             and not (node._op is elementwise.multiply and len(edges_of(node)) == 1)
+            and not (node._op is elementwise.divide and not node._parents[1]._requires_grad)
             for node in self.nodes
         )
 
@@ -91,6 +97,36 @@ def find_spans(graph: Recording) -> list[Span]:
     return spans
 
 
+def activations(graph: Recording, spans: list[Span]) -> dict[Node, Span]:
+    """By their ends, the spans that a student would call activations."""
+
+    def is_whole(span: Span) -> bool:
+        # Its result leaves the entrywise steps, or joins other Values, as in a residual block.
+        users = [user for user, _ in graph.uses[span.end]]
+        is_read = any(
+            u._op in PRODUCTS or (u._op in SHIFTS and len(edges_of(u)) > 1) for u in users
+        )
+        return bool(span.known) or (is_read and span.is_curved and bool(products_in(span.start)))
+
+    # Of those from one start or with one end: a known function before others, then the longest.
+    ranked = sorted(filter(is_whole, spans), key=lambda s: (not s.known, -len(s.nodes)))
+    found, covered = {}, set[Node]()
+    for span in ranked:
+        if covered.isdisjoint(span.nodes):
+            found[span.end] = span
+            covered.update(span.nodes)
+    return found
+
+
+def products_in(node: Node, depth: int = 4) -> list[Node]:
+    """The matrix products of which `node` is the sum."""
+    if node._op in PRODUCTS:
+        return [node]
+    is_sum = node._op in SHIFTS or node._op is gather  # A gate may be a slice of the sum.
+    terms = node._parents if is_sum and depth else ()
+    return [product for term in terms for product in products_in(term, depth - 1)]
+
+
 def _ending_at(end: Node) -> Iterator[Span]:
     # Walk back, youngest first. Whenever all open paths lead to one node, a span starts there.
     nodes: list[Node] = []
@@ -104,7 +140,7 @@ def _ending_at(end: Node) -> Iterator[Span]:
         frontier = (frontier - {node}) | {parent for _, parent in edges_of(node)}
         if len(frontier) == 1:
             (start,) = frontier
-            if start.shape == end.shape and not all(n._op in SHIFTS for n in nodes):
+            if start.shape == end.shape and not all(n._op in PLAIN for n in nodes):
                 yield Span(start, nodes.copy(), _signature(start, nodes))
 
 
@@ -123,7 +159,7 @@ def _signature(start: Node, nodes: list[Node]) -> Hashable:
 
 def _recognise(span: Span) -> tuple[Op | None, int]:
     op, (parents, _, params) = span.end._op, span.end._origin()
-    if len(span.nodes) == len(parents) == 1 and not params and op is not elementwise.negative:
+    if len(span.nodes) == len(parents) == 1 and not params:
         return op, 1
     z, a = span.start._data, span.end._data
     for function, sign in KNOWN:

@@ -2,24 +2,26 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 
 from tinygrad_edu.check.diagnosis.recording import Recording
 from tinygrad_edu.check.diagnosis.results import SUM
+from tinygrad_edu.check.diagnosis.spans import activations, find_spans
 from tinygrad_edu.check.diagnosis.suspects import Suspect
 from tinygrad_edu.check.mistake import Mistake
 from tinygrad_edu.engine.node import Node
 from tinygrad_edu.ops.op import Data
-from tinygrad_edu.viz.algebra.formula import Formula
+from tinygrad_edu.viz.algebra.formula import Formula, as_formula
 from tinygrad_edu.viz.algebra.printing import as_text
 from tinygrad_edu.viz.explaining.rules import forward
 
 CHAIN = "Every operation on the way multiplies the gradient by its own local derivative."
 OWN_INPUT = "Take each local derivative at what went into that operation in the forward pass."
 PATHS = "A Value's gradient is the sum over all its uses. Add each one, with += and not =."
+ONE_TERM = "Check the sign and the constant factor of that one term."
 TRANSPOSE = "If the forward pass multiplies by W, the backward pass multiplies by Wᵀ."
 
 # For each sort of slip. Where several give the same numbers, the first is named.
@@ -27,9 +29,6 @@ ACCOUNTS = {
     "no slope": Mistake("missing_derivative", "{slope} is left out at {place}", CHAIN),
     "no factor": Mistake(
         "missing_derivative", "the local derivative by {target} is left out at {place}", CHAIN
-    ),
-    "no mean": Mistake(
-        "missing_derivative", "the 1/N of the mean is left out at {place}", "Divide that term by N."
     ),
     "slope at output": Mistake(
         "wrong_argument",
@@ -68,6 +67,11 @@ ACCOUNTS = {
         "reshape keeps the order of the entries. Write .T.",
     ),
     "no path": Mistake("missing_path", "the use of {target} is left out at {place}", PATHS),
+    "no target": Mistake(
+        "missing_path",
+        "the target's term is left out at {place}",
+        "The slope is prediction − target.",
+    ),
     "repeats overwritten": Mistake(
         "missing_path",
         "an entry that is picked several times counts only once at {place}",
@@ -76,11 +80,13 @@ ACCOUNTS = {
     "one row": Mistake(
         "missing_sum", "one row is taken for {target} in place of the sum at {place}", SUM
     ),
-    # None of the kinds, but it shows where to look.
+    # A wrong factor on one term of a loss is none of the kinds, but we can show where it is.
+    "no mean": Mistake("unknown", "the 1/N of the mean is left out at {place}", ONE_TERM),
+    "no weight": Mistake("unknown", "the constant factor is left out at {place}", ONE_TERM),
     "path scaled": Mistake(
         "unknown",
         "the share of {target} is multiplied by {detail} at {place}",
-        "Check the sign and the constant factor of that one term.",
+        ONE_TERM,
     ),
 }
 
@@ -108,11 +114,16 @@ def _be(things: Any) -> str:
     return "are" if len(things) > 1 else "is"
 
 
+def _step(node: Node) -> Hashable:
+    """What a step has in common with itself in the other rounds of a loop."""
+    return node._op, node.label, *(p.label for p in node._parents if p._requires_grad and not p._op)
+
+
 class Places:
     """Points to a node in the student's own terms: by its label, or by its formula."""
 
     def __init__(self, graph: Recording, f: Callable[..., Any]) -> None:
-        self.graph = graph
+        self.graph, self.activations = graph, activations(graph, find_spans(graph))
         seen = inspect.getclosurevars(f) if inspect.isfunction(f) else None
         variables = {**seen.globals, **seen.nonlocals} if seen else {}
         self.arrays = {name: x for name, x in variables.items() if type(x) is np.ndarray}
@@ -135,14 +146,15 @@ class Places:
         return Mistake(kind, words, cure)
 
     def _places(self, nodes: list[Node]) -> str:
-        if len(nodes) > 3:
-            return f"{len(nodes)} places, such as {self._text(nodes[-1])}"
+        texts = [self._text(node) for node in nodes[-3:]]
+        if len(nodes) > len(set(texts)):
+            return f"{len(nodes)} places, such as {texts[-1]}"
         return listed([self._place(node) for node in nodes])
 
     def _place(self, node: Node) -> str:
         text = self._text(node)
-        same = [each for each in self.graph.results if each._op is node._op]
-        if len(same) > 200 or sum(self._text(each) == text for each in same) > 1:
+        same = [each for each in self.graph.results if _step(each) == _step(node)]
+        if sum(self._text(each) == text for each in same[:20]) > 1 or len(same) > 20:
             number = next(i for i, each in enumerate(same, 1) if each is node)
             return f"{text} (number {number} of {len(same)} in the forward pass)"
         return text
@@ -163,6 +175,9 @@ class Places:
         if not node._requires_grad:
             known = (name for name, x in self.arrays.items() if np.array_equal(x, data))
             return Formula(data, next(known, "…") if np.ndim(data) else "")
+        span = self.activations.get(node)
+        if span and span.known and span.sign == 1 and depth > 0:
+            return as_formula(span.known(self._formula(span.start, span.argument, depth - 1)))
         parents, inputs, _ = node._origin()
         if len(parents) == 1 and node._op and node._op.routing:  # W.T is no deeper than W.
             depth += 1
