@@ -6,7 +6,8 @@ import os
 import platform
 from importlib.metadata import version
 
-PARTS = ["tensors", "scalars", "scaling", "seeing"]
+# Scalars go first. With PyTorch and JAX loaded, each garbage collection takes much longer.
+PARTS = ["scalars", "scaling", "seeing", "checking", "tensors"]
 
 
 def main():
@@ -22,8 +23,7 @@ def main():
 
     peers = ["numpy", "torch", "jax", "autograd", "mygrad", "micrograd"]
     print(f"Python {platform.python_version()},", ", ".join(f"{p} {version(p)}" for p in peers))
-    # Scalars go first. With PyTorch and JAX loaded, each garbage collection takes much longer.
-    for part in [only] if only else sorted(PARTS):
+    for part in [only] if only else PARTS:
         importlib.import_module(f"benchmarks.{part}").report()
 
 

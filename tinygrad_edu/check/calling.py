@@ -1,11 +1,15 @@
 """Call the user's functions at any point, whether they are written on arrays or on Values."""
 
+import inspect
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from operator import attrgetter
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from tinygrad_edu.check.display import listed
 from tinygrad_edu.engine import Value
 from tinygrad_edu.engine.backward import backprop
 from tinygrad_edu.engine.graph import backward_order, parents_in
@@ -16,6 +20,10 @@ from tinygrad_edu.nn.tables import numbers
 from tinygrad_edu.ops.arrays import Array
 
 Point: TypeAlias = list[Array]
+
+# What a leaf gets back after we have moved it.
+FIELDS = "_data", "_lent_data", "_requires_grad", "_grad", "_lent_grad", "_grad_taken_at"
+_state = attrgetter(*FIELDS)
 
 
 def on_arrays_or_values(f: Function, point: Point) -> tuple[Any, bool]:
@@ -28,6 +36,23 @@ def on_arrays_or_values(f: Function, point: Point) -> tuple[Any, bool]:
         raise
 
 
+def point_of(inputs: Sequence[Any], names: list[str]) -> Point:
+    """The numbers of the inputs, as new float64 arrays."""
+    return [numbers(x, f"Input {n}").astype(float) for x, n in zip(inputs, names, strict=True)]
+
+
+def names_of(f: Function, inputs: Sequence[Any]) -> list[str]:
+    """Each input's label, else the name of f's parameter, else its number."""
+    code = f.__code__ if inspect.isfunction(f) else None
+    own = code.co_varnames[: code.co_argcount] if code else ()
+    names = [
+        (x.label if isinstance(x, Value) else "") or (own[i] if i < len(own) else f"input {i + 1}")
+        for i, x in enumerate(inputs)
+    ]
+    counts = Counter(names)
+    return [name if counts[name] == 1 else f"{name} (input {i})" for i, name in enumerate(names, 1)]
+
+
 def _on_arrays(f: Function, point: Point) -> Any:
     return f(*(x.copy()[()] for x in point))
 
@@ -35,10 +60,18 @@ def _on_arrays(f: Function, point: Point) -> Any:
 class Subject:
     """The function under test."""
 
-    def __init__(self, f: Function, inputs: Sequence[Any], point: Point, plain: bool) -> None:
-        """With `plain`, f may be a function that the engine cannot follow."""
+    def __init__(
+        self, f: Function, inputs: Sequence[Any], point: Point, plain: bool, in_place: bool = False
+    ) -> None:
+        """With `plain`, f may be a function that the engine cannot follow.
+
+        With `in_place`, f is known to reach its inputs from outside, as a model its parameters.
+        """
         self.f, self.point = f, point
         self.own = {i: x for i, x in enumerate(inputs) if isinstance(x, Value) and x.op is None}
+        self.takes_arrays = False
+        if in_place:
+            return
         with recording(True), self._values_at(point, requires_grad=True):
             out, self.takes_arrays = on_arrays_or_values(f, point) if plain else (None, False)
             out = as_output(out if plain else f(*map(Value, point)))
@@ -47,24 +80,26 @@ class Subject:
             return
         if out.dtype == np.float32:  # A float32 model converts arrays, but not Values.
             self.takes_arrays = False
-        # f may reach an input from outside, as a model does its parameters. Then that must move.
+        # The graph shows which inputs f has reached from outside. Then those themselves must move.
         used = {out, *parents_in(backward_order(out))}
         self.own = {i: leaf for i, leaf in self.own.items() if leaf in used}
 
     @contextmanager
     def _values_at(self, point: Point, requires_grad: bool) -> Iterator[list[Value]]:
-        before = [(v, v._data, v._lent_data, v._requires_grad) for v in self.own.values()]
+        before = [(leaf, _state(leaf)) for leaf in self.own.values()]
         try:
             for i, leaf in self.own.items():
                 leaf._data, leaf._lent_data = seal(point[i].copy()), None
                 leaf._requires_grad = requires_grad  # A frozen parameter is checked too.
+                leaf.zero_grad()  # The user's functions may call backward().
             yield [
                 self.own[i] if i in self.own else Value(x, requires_grad=requires_grad)
                 for i, x in enumerate(point)
             ]
         finally:
-            for leaf, data, loan, required in before:
-                leaf._data, leaf._lent_data, leaf._requires_grad = data, loan, required
+            for leaf, state in before:
+                for field, content in zip(FIELDS, state, strict=True):
+                    setattr(leaf, field, content)
 
     def __call__(self, point: Point) -> Array:
         if self.takes_arrays and not self.own:
@@ -77,6 +112,20 @@ class Subject:
         """The inputs as Values, and f's result on them. The graph is valid inside the block."""
         with recording(True), self._values_at(point, requires_grad=True) as values:
             yield values, as_output(self.f(*values))
+
+    def claims(self, grad: Function, point: Point, names: list[str]) -> Point:
+        """What the hand-written `grad` gives at `point`, as one array for each input."""
+        returned = self.beside(grad, point)
+        if returned is None:
+            raise TypeError("grad returned None. Is a `return` missing?")
+        if len(names) == 1 and not (isinstance(returned, tuple) and len(returned) == 1):
+            returned = [returned]
+        claims = list(returned) if np.iterable(returned) else []
+        if len(claims) != len(names):
+            raise ValueError(
+                f"grad must return a tuple of {len(names)} gradients, one each for {listed(names)}."
+            )
+        return [numbers(c, f"The gradient for {n}") for c, n in zip(claims, names, strict=True)]
 
     def beside(self, other: Function, point: Point) -> Any:
         """Another function of the same inputs, called while f's own Values are at `point`."""

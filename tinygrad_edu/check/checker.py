@@ -1,31 +1,38 @@
 """gradcheck: hold the engine's gradient, or a hand-written one, against finite differences."""
 
-import inspect
-import math
-from collections.abc import Sequence
+import functools
 from typing import Any
 
 import numpy as np
 
-from tinygrad_edu.check.calling import Point, Subject
+from tinygrad_edu.check.calling import Point, Subject, names_of, point_of
 from tinygrad_edu.check.diagnosis.naming import diagnose
 from tinygrad_edu.check.differences import Slopes
-from tinygrad_edu.check.report import InputReport, Report
-from tinygrad_edu.check.verdicts import judge
-from tinygrad_edu.engine import Value
+from tinygrad_edu.check.findings import InputReport
+from tinygrad_edu.check.flat import Flat
+from tinygrad_edu.check.replay import short_cut
+from tinygrad_edu.check.report import Report
+from tinygrad_edu.check.sampling import sampled_verdicts
+from tinygrad_edu.check.verdicts import FEW, Judge
 from tinygrad_edu.engine.transforms import Function
-from tinygrad_edu.nn.tables import numbers
-from tinygrad_edu.ops.arrays import Array
+from tinygrad_edu.ops.arrays import Array, whole_number
+
+RTOL, SAMPLE_ABOVE = 1e-5, 2000
 
 
 def gradcheck(
-    f: Function, *inputs: Any, grad: Function | None = None, rtol: float = 1e-5
+    f: Function,
+    *inputs: Any,
+    grad: Function | None = None,
+    rtol: float = RTOL,
+    sample_above: int | None = SAMPLE_ABOVE,
 ) -> Report:
     """Check the gradient of `f(*inputs)` by every input. The report is true on a pass.
 
     With `grad=`, that function of the same inputs is checked in place of the engine. It returns one
     array, or a tuple for several inputs. Both functions may be written on Values or in plain NumPy,
     and both are called in float64. An entry passes if it is within `rtol` of the measured slope.
+    An input with more entries than `sample_above` is checked by random directions and a sample.
 
     >>> bool(gradcheck(lambda x: np.sum(x**2), [1.0, 2.0], grad=lambda x: 2 * x))
     True
@@ -34,10 +41,27 @@ def gradcheck(
     """
     if not inputs:
         raise TypeError("gradcheck needs the point at which to check, as in gradcheck(f, x).")
-    names = _names(f, inputs)
-    point = [numbers(x, f"Input {n}").astype(float) for x, n in zip(inputs, names, strict=True)]
-    subject = Subject(f, inputs, point, plain=grad is not None)
-    out = _checked_output(subject)
+    names = names_of(f, inputs)
+    subject = Subject(f, inputs, point_of(inputs, names), plain=grad is not None)
+    return check_subject(subject, names, grad, rtol, sample_above)
+
+
+def assert_gradient(f: Function, *inputs: Any, **options: Any) -> None:
+    """`gradcheck` for tests: a failure raises AssertionError, with the report as its message."""
+    __tracebackhide__ = True  # pytest then points at the user's line, not at this one.
+    report = gradcheck(f, *inputs, **options)
+    if not report:
+        raise AssertionError(str(report))
+
+
+def check_subject(
+    subject: Subject, names: list[str], grad: Function | None, rtol: float, sample_above: int | None
+) -> Report:
+    """Get the claimed gradients, judge them, and look for the cause of a failure."""
+    if not 0 <= rtol < 1:
+        raise ValueError(f"rtol must be at least 0 and below 1, such as {RTOL}, not {rtol!r}.")
+    most = np.inf if sample_above is None else whole_number("sample_above", sample_above)
+    out = checked_output(subject)
 
     # A tensor output becomes one number. Random weights keep errors from cancelling in the sum.
     weights: Any = np.ones(out.shape)
@@ -48,42 +72,52 @@ def gradcheck(
         weights = np.random.default_rng(0).uniform(0.5, 2, out.shape)
         notes.append(f"f returns shape {out.shape}, so a randomly weighted sum of it was checked.")
 
-    def claims_at(where: Point) -> Point:
-        assert grad
-        return _one_for_each(subject.beside(grad, where), names)
-
-    if grad:
-        claims, atol = claims_at(point), 0.0
-    else:
-        claims, atol = _by_autograd(subject, weights)
-    atol = max(atol, *(8 * _precision(claim) * _largest(claim) for claim in claims))
-
-    flat = np.concatenate(point, axis=None)
-    usual = _typical_size(flat, otherwise=1.0)
-    typical = np.concatenate([np.full(x.size, _typical_size(x, usual)) for x in point])
-    starts = np.cumsum([0] + [x.size for x in point])
-
-    def flat_f(entries: Array) -> float:
-        moved = [
-            entries[s : s + x.size].reshape(x.shape) for s, x in zip(starts, point, strict=False)
-        ]
-        try:
-            return float(np.vdot(subject(moved), weights))
-        except (ValueError, ArithmeticError):  # How `math` says that we left f's domain.
-            return math.nan
-
+    claims_at = functools.partial(subject.claims, grad, names=names) if grad else None
+    claims, atol = (claims_at(subject.point), 0.0) if claims_at else _by_autograd(subject, weights)
     with np.errstate(all="ignore"):
-        slopes = Slopes(flat_f, flat, typical, _precision(out))
-        checked = []
-        for start, name, x, claim in zip(starts, names, point, claims, strict=False):
-            entries = enumerate(claim.flat, start) if claim.shape == x.shape else ()
-            tolerance = max(rtol, 1e-3) if claim.dtype == np.float32 else rtol
-            verdicts = [judge(slopes, i, float(entry), tolerance, atol) for i, entry in entries]
-            checked.append(InputReport(name, x.shape, claim, verdicts))
+        flat = Flat(subject, weights)
+        judge = _judge(flat, claims, _precision(out), rtol, atol)
+        checked = _findings(flat, judge, names, claims, most)
     report = Report("your gradient" if grad else "autograd", checked, notes)
     if wrong := [i for i, each in enumerate(checked) if not each.passed]:
-        report.diagnosis = diagnose(subject, claims_at if grad else None, names, wrong)
+        report.diagnosis = diagnose(subject, claims_at, names, wrong)
     return report
+
+
+def _judge(flat: Flat, claims: Point, eps: float, rtol: float, atol: float) -> Judge:
+    slopes = Slopes(flat, flat.x, flat.typical_sizes(), eps)
+    if flat.x.size > FEW:
+        slopes.nudged = short_cut(flat, slopes)
+    flat_claims, rtols = np.zeros(flat.x.size), np.full(flat.x.size, float(rtol))
+    for span, x, claim in zip(flat.spans, flat.subject.point, claims, strict=True):
+        atol = max(atol, 8 * _precision(claim) * _largest(claim))
+        if claim.shape == x.shape:
+            flat_claims[span] = claim.ravel()
+        if claim.dtype == np.float32:
+            rtols[span] = max(rtol, 1e-3)
+    return Judge(slopes, flat_claims, rtols, atol)
+
+
+def _findings(
+    flat: Flat, judge: Judge, names: list[str], claims: Point, most: float
+) -> list[InputReport]:
+    point = flat.subject.point
+    # A claim of the wrong shape has no entries to judge.
+    entries = [
+        np.arange(span.start, span.stop if claim.shape == x.shape else span.start)
+        for span, x, claim in zip(flat.spans, point, claims, strict=True)
+    ]
+    # The small inputs go together, since each may be a single number.
+    small = judge.verdicts(
+        np.concatenate([own if len(own) <= most else own[:0] for own in entries])
+    )
+    found = []
+    for name, x, claim, span, own in zip(names, point, claims, flat.spans, entries, strict=True):
+        is_large = len(own) > most
+        verdicts = sampled_verdicts(judge, own) if is_large else {i: small[i] for i in own.tolist()}
+        by_position = {i - span.start: verdict for i, verdict in verdicts.items()}
+        found.append(InputReport(name, x.shape, claim, by_position, is_large))
+    return found
 
 
 def _by_autograd(subject: Subject, weights: Array) -> tuple[Point, float]:
@@ -104,12 +138,7 @@ def _precision(array: Array) -> float:
     return float(np.finfo(np.float32 if array.dtype == np.float32 else float).eps)
 
 
-def _typical_size(x: Array, otherwise: float) -> float:
-    sizes = np.abs(x[np.isfinite(x) & (x != 0)])
-    return float(np.median(sizes)) if sizes.size else otherwise
-
-
-def _checked_output(subject: Subject) -> Array:
+def checked_output(subject: Subject) -> Array:
     out = subject(subject.point)
     if not np.isfinite(out).all():
         raise ValueError(
@@ -122,26 +151,3 @@ def _checked_output(subject: Subject) -> Array:
             "Draw any random numbers outside f, or seed them inside it."
         )
     return out
-
-
-def _one_for_each(returned: Any, names: list[str]) -> list[Array]:
-    if returned is None:
-        raise TypeError("grad returned None. Is a `return` missing?")
-    if len(names) == 1 and not (isinstance(returned, tuple) and len(returned) == 1):
-        returned = [returned]
-    claims = list(returned) if np.iterable(returned) else []
-    if len(claims) != len(names):
-        raise ValueError(
-            f"grad must return a tuple of {len(names)} gradients, one each for {', '.join(names)}."
-        )
-    return [numbers(c, f"The gradient for {n}") for c, n in zip(claims, names, strict=True)]
-
-
-def _names(f: Function, inputs: Sequence[Any]) -> list[str]:
-    """Each input's label, else the name of f's parameter, else its number."""
-    code = f.__code__ if inspect.isfunction(f) else None
-    own = code.co_varnames[: code.co_argcount] if code else ()
-    return [
-        (x.label if isinstance(x, Value) else "") or (own[i] if i < len(own) else f"input {i + 1}")
-        for i, x in enumerate(inputs)
-    ]

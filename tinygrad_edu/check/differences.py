@@ -14,11 +14,19 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 Array: TypeAlias = np.ndarray[Any, Any]
+Nudged: TypeAlias = Callable[[int, float], float]  # f's value when one entry is set to a number.
 EPS = float(np.finfo(float).eps)
 
+# The steps that usually suit a forward and a central difference, as shares of the entry's size.
+FORWARD_STEP, CENTRAL_STEP = 2.0**-23, 2.0**-17
 
-def finite_differences(f: Callable[[Array], Any], x: Any, step: float = 1e-5) -> Any:
+
+def finite_differences(
+    f: Callable[[Array], Any], x: Any, step: float = 1e-5, *, central: bool = True
+) -> Any:
     """The gradient of f at x by central differences: (f(x + h) - f(x - h)) / 2h for each entry.
+
+    With `central=False` they are forward differences, (f(x + h) - f(x)) / h.
 
     >>> finite_differences(lambda x: np.sum(x**3), [1.0, 2.0]).round(6)
     array([ 3., 12.])
@@ -28,8 +36,9 @@ def finite_differences(f: Callable[[Array], Any], x: Any, step: float = 1e-5) ->
     for entry in np.ndindex(x.shape):
         above, below = x.copy(), x.copy()
         above[entry] += step
-        below[entry] -= step
-        run = above[entry] - below[entry]  # 2h as it was rounded
+        if central:
+            below[entry] -= step
+        run = above[entry] - below[entry]  # 2h or h, as it was rounded
         if run == 0:
             raise ValueError(
                 f"A step of {step} is lost in rounding at {x[entry]}. Use a larger one."
@@ -55,23 +64,57 @@ class Slopes:
     """Measures the partial derivatives of f at the flat array x.
 
     `typical` is the usual size of each entry, and `eps` is the relative precision of f's result.
+    `nudged` may be replaced by a quicker way to f's values, which need only hold for small steps.
     """
 
     def __init__(self, f: Callable[[Array], float], x: Array, typical: Array, eps: float) -> None:
-        self.f, self.x, self.typical, self.eps = f, x, typical, eps
-        self.sizes = np.where(x == 0, typical, np.nan_to_num(np.abs(x), posinf=0))
+        self.f, self.x, self.eps = f, x, eps
+        self.sizes = np.where(x == 0, typical, np.where(np.isfinite(x), np.abs(x), 0))
+        self.scales = np.maximum(self.sizes, typical)
         self.centre = f(x)
+        self.nudged: Nudged = self._with_entry
+
+    def _with_entry(self, i: int, entry: float) -> float:
+        x = self.x.copy()
+        x[i] = entry
+        return self.f(x)
 
     def moved(self, i: int, step: float) -> tuple[float, float]:
         """The step in entry i as it was rounded, and f's value there."""
-        x = self.x.copy()
-        x[i] += step
-        return float(x[i] - self.x[i]), self.f(x)
+        entry = self.x[i] + step
+        return float(entry - self.x[i]), self._with_entry(i, entry)
 
-    def quick(self, i: int, step: float) -> tuple[float, float]:
-        """The slopes to the left and to the right, from one step each."""
-        (back, below), (ahead, above) = self.moved(i, -step), self.moved(i, step)
-        return (below - self.centre) / back, (above - self.centre) / ahead
+    def forward(self, entries: Array, shares: Array) -> list[Estimate]:
+        """The slopes of a few entries, from one step each.
+
+        A step ahead cannot see a kink. So one more goes back in all these entries at once, by
+        random `shares` of their steps. If f is smooth, the slopes foretell its value there. By as
+        much as they do not, any one of them may be off.
+        """
+        x = self.x[entries]
+        ahead = x + FORWARD_STEP * self.scales[entries]
+        values = np.array(list(map(self.nudged, entries.tolist(), ahead.tolist())))
+        slopes = (values - self.centre) / (ahead - x)
+        behind = self.x.copy()
+        behind[entries] -= shares * (ahead - x)
+        back = behind[entries] - x
+        surprise = abs(self.f(behind) - self.centre - slopes @ back)
+        return list(map(Estimate, slopes.tolist(), (surprise / -back).tolist()))
+
+    def central(self, i: int) -> Estimate:
+        """The slope from one step to each side. The error is how far the two sides disagree."""
+        x, step = self.x[i], CENTRAL_STEP * self.scales[i]
+        left, right = ((self.nudged(i, to) - self.centre) / (to - x) for to in (x - step, x + step))
+        return Estimate(float(left + right) / 2, float(abs(left - right)))
+
+    def is_flat(self, i: int) -> bool:
+        """Whether f stays put a long way to one side. From close up, rounding flattens any f."""
+        far = max(self.scales[i], 1) / 16
+        return any(self.moved(i, side * far)[1] == self.centre for side in (-1, 1))
+
+    def blur(self, noise: float, value: float, step: float) -> float:
+        """How far rounding can throw off a slope that is measured over `step`."""
+        return 8 * (noise + self.eps * abs(value)) / abs(step)
 
     def one_sided(self, i: int, side: int, noise: float) -> Estimate | None:
         """The slope on one side of entry i, or None if f is not defined there.
@@ -80,7 +123,7 @@ class Slopes:
         than the last. We stop where curvature or a kink begins to spoil them.
         """
         step = max(float(self.sizes[i]) * 2.0**-48, 1e-320)
-        last = max(self.sizes[i], self.typical[i])
+        last = self.scales[i]
         if self.eps == EPS:  # Whole kinks can hide in float32's noise, so there we stay close.
             last = min(16 * max(float(last), 1.0), 1e308)
         points: list[tuple[float, float]] = []
@@ -94,7 +137,7 @@ class Slopes:
             a, b, c = ((v - u) / (t - s) for (s, u), (t, v) in itertools.pairwise(points[-4:]))
             near, far = (4 * a - b) / 3, (4 * b - c) / 3  # Cancels the term in f″ (Richardson).
             run, value = points[-4]
-            blur = 8 * (noise + self.eps * abs(value)) / abs(run)
+            blur = self.blur(noise, value, run)
             if len(points) == 4 and abs(c) > blur and b / c > 1.1 and a / b > 1.1:
                 return Estimate(math.copysign(math.inf, a), 0)  # Ever steeper, as sqrt is at 0.
             error = 2 * abs(near - far) + blur
@@ -126,6 +169,20 @@ class Slopes:
             if not levels or level < min(4 * finer, np.ptp(line) / 100):
                 levels.append(level)
         return sorted({levels[0], max(levels)}) if levels else [0.0]
+
+
+class Line(Slopes):
+    """f along one direction from x, as a function of the one number t in x + t × direction."""
+
+    def __init__(self, whole: Slopes, direction: Array) -> None:
+        super().__init__(
+            lambda t: whole.f(whole.x + t * direction), np.zeros(1), np.ones(1), whole.eps
+        )
+        self.whole = whole
+
+    @functools.cached_property
+    def noise_levels(self) -> list[float]:
+        return self.whole.noise_levels
 
 
 def _roughness(t: Array, values: Array, points: int) -> float:

@@ -1,9 +1,14 @@
-"""Whether one entry of a claimed gradient agrees with the measured slopes."""
+"""Whether the entries of a claimed gradient agree with the measured slopes."""
 
 import math
 from typing import NamedTuple
 
-from tinygrad_edu.check.differences import Slopes
+import numpy as np
+
+from tinygrad_edu.check.differences import CENTRAL_STEP, FORWARD_STEP, Array, Estimate, Slopes
+
+FEW = 50  # Up to so many entries, the digits of a central difference are worth its second step.
+GROUP = 25  # So many forward differences share one look for kinks.
 
 
 class Verdict(NamedTuple):
@@ -15,50 +20,82 @@ class Verdict(NamedTuple):
     too_faint: bool = False  # The entry's effect on f drowns in f's rounding noise.
 
 
-def judge(slopes: Slopes, i: int, claim: float, rtol: float, atol: float) -> Verdict:
-    """Hold the claim for entry i against finite differences.
+class Judge:
+    """Holds `claims`, one for each entry, against finite differences.
 
-    The tolerance is relative to the entry itself, plus the measurement's own error. So a gradient
+    The tolerance is `rtol` of the entry itself, plus the measurement's own error. So a gradient
     does not pass merely because it is tiny. Only a slope of zero is allowed `atol`, which is what
     the claim's own rounding may leave of terms that cancel.
+
+    Each entry gets the cheapest measurement that settles it: one step, two, or a search for the
+    best step. Only that search can fail a gradient. Once it has, less will do to count the damage.
     """
-    if not math.isfinite(slopes.x[i]):  # A masked logit or a missing value cannot be moved.
-        return Verdict(claim == 0, 0.0)
 
-    # Most entries are settled by one pair of steps. Such a close match is no accident.
-    size = max(slopes.sizes[i], slopes.typical[i])
-    left, right = slopes.quick(i, size * 2.0**-17)
-    central = (left + right) / 2
-    if abs(central - claim) < rtol * abs(claim) and abs(left - right) < 1e-3 * abs(claim):
-        return Verdict(True, central)
-    if claim == left == right == 0 and slopes.quick(i, max(size, 1) / 16) == (0, 0):
-        return Verdict(True, 0.0)
+    def __init__(self, slopes: Slopes, claims: Array, rtol: Array, atol: float) -> None:
+        self.slopes, self.claims, self.rtol, self.atol = slopes, claims, rtol, atol
+        self.has_failed = False
 
-    # Fine wiggles may be noise or may be f itself, so either reading can confirm the claim. But
-    # rounding makes f look flat from close up, so only the coarse reading can confirm a zero.
-    for noise in slopes.noise_levels[0 if claim else -1 :]:
-        verdict = _judge_carefully(slopes, i, claim, noise, rtol, atol)
-        if verdict.passed:
-            break
-    return verdict
+    def verdicts(self, entries: Array) -> dict[int, Verdict]:
+        """The verdicts on these entries."""
+        glances: dict[int, Estimate] = {}
+        movable = entries[np.isfinite(self.slopes.x[entries]) & (self.claims[entries] != 0)]
+        if len(movable) > FEW:
+            shares = np.random.default_rng(0).uniform(0.5, 1, GROUP)
+            for start in range(0, len(movable), GROUP):
+                group = movable[start : start + GROUP]
+                estimates = self.slopes.forward(group, shares[: len(group)])
+                glances.update(zip(group.tolist(), estimates, strict=True))
+        return {i: self.verdict(i, glances.get(i)) for i in entries.tolist()}
 
+    def verdict(self, i: int, glance: Estimate | None = None) -> Verdict:
+        """The verdict on entry i. `glance` is its forward difference, if that has been taken."""
+        slopes, claim = self.slopes, self.claims.item(i)
+        if glance and (verdict := self._at_once(i, claim, glance, FORWARD_STEP)):
+            return verdict
+        if not math.isfinite(slopes.x[i]):  # A masked logit or a missing value cannot be moved.
+            return Verdict(claim == 0, 0.0)
+        central = slopes.central(i)
+        if claim == 0 and central == (0, 0) and slopes.is_flat(i):
+            return Verdict(True, 0.0)
+        if verdict := self._at_once(i, claim, central, CENTRAL_STEP):
+            return verdict
 
-def _judge_carefully(
-    slopes: Slopes, i: int, claim: float, noise: float, rtol: float, atol: float
-) -> Verdict:
-    sides = [found for side in (-1, 1) if (found := slopes.one_sided(i, side, noise))]
-    if not sides:
-        return Verdict(False, math.nan)
-    left, right = sides[0], sides[-1]
-    on_kink = abs(left.slope - right.slope) > left.error + right.error
-    best = min(sides, key=lambda side: side.error)
-    if not on_kink:  # A side that has no room for a good step adds nothing to the other.
-        sides = [side for side in sides if side.error <= 1e4 * best.error]
-    low = min(side.slope - side.error for side in sides)
-    high = max(side.slope + side.error for side in sides)
-    slack = rtol * abs(claim) + (atol if low <= 0 <= high else 0)
-    passed = claim in (low, high) if math.isinf(claim) else low - slack <= claim <= high + slack
-    if on_kink:
-        nearest = sorted([left.slope, claim, right.slope])[1]
-        return Verdict(passed, nearest, kink=(left.slope, right.slope))
-    return Verdict(passed, best.slope, too_faint=passed and high - low > 0.01 * abs(claim) > 0)
+        # Fine wiggles may be noise or may be f itself, so either reading can confirm the claim. But
+        # rounding makes f look flat from close up, so only the coarse reading can confirm a zero.
+        for noise in slopes.noise_levels[0 if claim else -1 :]:
+            final = self._carefully(i, claim, noise)
+            if final.passed:
+                return final
+        self.has_failed = True
+        return final
+
+    def _at_once(self, i: int, claim: float, found: Estimate, step: float) -> Verdict | None:
+        """The verdict, if a measurement with a fixed step leaves no doubt."""
+        gap, tolerance = abs(found.slope - claim), self.rtol.item(i) * abs(claim)
+        if gap < tolerance and found.error < 1e-3 * abs(claim):  # So close a match is no accident.
+            return Verdict(True, found.slope)
+        if not self.has_failed:
+            return None
+        slopes = self.slopes
+        blur = slopes.blur(slopes.noise_levels[-1], slopes.centre, step * slopes.scales[i])
+        is_smooth = found.error <= 1e-3 * abs(found.slope) + blur < math.inf
+        is_far = not math.isfinite(claim) or gap > tolerance + self.atol + 2 * (found.error + blur)
+        return Verdict(False, found.slope) if is_smooth and is_far else None
+
+    def _carefully(self, i: int, claim: float, noise: float) -> Verdict:
+        sides = [found for side in (-1, 1) if (found := self.slopes.one_sided(i, side, noise))]
+        if not sides:
+            return Verdict(False, math.nan)
+        left, right = sides[0], sides[-1]
+        on_kink = abs(left.slope - right.slope) > left.error + right.error
+        best = min(sides, key=lambda side: side.error)
+        if not on_kink:  # A side that has no room for a good step adds nothing to the other.
+            sides = [side for side in sides if side.error <= 1e4 * best.error]
+        low = min(side.slope - side.error for side in sides)
+        high = max(side.slope + side.error for side in sides)
+        slack = self.rtol.item(i) * abs(claim) + (self.atol if low <= 0 <= high else 0)
+        passed = claim in (low, high) if math.isinf(claim) else low - slack <= claim <= high + slack
+        if on_kink:
+            nearest = sorted([left.slope, claim, right.slope])[1]
+            return Verdict(passed, nearest, kink=(left.slope, right.slope))
+        return Verdict(passed, best.slope, too_faint=passed and high - low > 0.01 * abs(claim) > 0)

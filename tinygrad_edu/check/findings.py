@@ -1,0 +1,131 @@
+"""What a gradient check found for one input, in numbers and in words."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tinygrad_edu.check import patterns
+from tinygrad_edu.check.sampling import DIRECTIONS
+from tinygrad_edu.check.verdicts import Verdict
+from tinygrad_edu.ops.arrays import Array
+
+
+class InputReport(NamedTuple):
+    """The check of one input. `verdicts` has the entries that were measured, by flat position."""
+
+    name: str
+    shape: tuple[int, ...]
+    claimed: Array
+    verdicts: dict[int, Verdict]
+    is_sampled: bool
+
+    @property
+    def wrong(self) -> list[int]:
+        """The flat positions of the entries that failed."""
+        return [i for i, verdict in self.verdicts.items() if not verdict.passed]
+
+    @property
+    def passed(self) -> bool:
+        """Whether the shape and every entry are right."""
+        return self.claimed.shape == self.shape and not self.wrong
+
+    @property
+    def measured(self) -> Array:
+        """The gradient by finite differences, with NaN for an entry that was not measured."""
+        measured = np.full(self.shape, math.nan)
+        measured.flat[list(self.verdicts)] = [v.measured for v in self.verdicts.values()]
+        return measured
+
+    def relative_error(self, i: int) -> float:
+        """The gap at flat position i, as a share of the larger of the two numbers."""
+        claimed, measured = float(self.claimed.flat[i]), self.verdicts[i].measured
+        if claimed == measured:
+            return 0
+        if not (math.isfinite(claimed) and math.isfinite(measured)):
+            return math.inf
+        return abs(claimed - measured) / max(abs(claimed), abs(measured))
+
+    def entry(self, i: int) -> str:
+        """The name of the entry at flat position i, such as W[0, 2]."""
+        place = ", ".join(map(str, np.unravel_index(i, self.shape)))
+        return f"{self.name}[{place}]" if self.shape else self.name
+
+    def where_wrong(self) -> str:
+        """Where this input's gradient is wrong."""
+        if self.claimed.shape != self.shape:
+            return (
+                f"The gradient for {self.name} has shape {self.claimed.shape}, but needs the "
+                f"shape of {self.name} itself, {self.shape}."
+            )
+        wrong = self.wrong
+        worst = max(wrong, key=self.relative_error)
+        verdict = self.verdicts[worst]
+        if math.isnan(verdict.measured) and not verdict.kink:
+            return (
+                f"f is not defined on either side of {self.entry(worst)}, so it has no slope. "
+                "Keep class labels and the like out of the inputs: lambda z: loss(z, labels)."
+            )
+        is_wrong = np.zeros(self.shape, bool)
+        is_wrong.flat[wrong] = True
+        sentences = [
+            f"The gradient for {self.name} is wrong in {self._share_wrong()} entries"
+            f"{' that were measured' * self.is_sampled}.",
+            f"At {self.entry(worst)} it is {self.claimed.flat[worst]:.8g}, but finite differences "
+            f"give {_slope(verdict)}.",
+            "" if self.is_sampled else patterns.in_the_places(is_wrong),
+            patterns.in_the_numbers(self.claimed[is_wrong]),
+        ]
+        return " ".join(filter(None, sentences))
+
+    def _share_wrong(self) -> str:
+        return f"{len(self.wrong):,} of {len(self.verdicts):,}"
+
+    def notes(self) -> list[str]:
+        """What a reader should know about entries that passed."""
+        notes = []
+        if self.is_sampled:
+            notes.append(
+                f"{self.name} has {self.claimed.size:,} entries, so it was checked by "
+                f"{len(self.verdicts):,} sampled entries and by random directions: "
+                + (
+                    "these found wrong entries, and there may be more."
+                    if self.wrong
+                    else f"{DIRECTIONS} of them, which between them move every entry."
+                )
+            )
+        if kinks := [i for i, v in self.verdicts.items() if v.kink and v.passed]:
+            first, others = kinks[0], len(kinks) - 1
+            notes.append(
+                f"{self.entry(first)} is on a kink, where {_slope(self.verdicts[first])} passes."
+                + (f" So are {others} more of its entries." if others else "")
+            )
+        if faint := sum(verdict.too_faint for verdict in self.verdicts.values()):
+            notes.append(
+                f"For {faint} of the entries of {self.name}, the slope is too small beside f's "
+                "rounding noise to be measured to 1%. They were checked as closely as that allows."
+            )
+        return notes
+
+    def row(self) -> list[str]:
+        """This input's line of the table."""
+        # An entry that passed as zero, on a kink or within the noise has no relative error.
+        errors = [
+            self.relative_error(i)
+            for i, v in self.verdicts.items()
+            if not v.passed or not (v.too_faint or v.kink or self.claimed.flat[i] == 0)
+        ]
+        error = f"{max(errors):.1e}" if errors else "-"
+        wrong = self._share_wrong() if self.verdicts else "-"
+        return [self.name, str(self.shape), error, wrong, "ok" if self.passed else "WRONG"]
+
+    def entry_row(self, i: int) -> list[str]:
+        """The line of entry i in the table of the worst entries."""
+        claimed, error = f"{self.claimed.flat[i]:.8g}", f"{self.relative_error(i):.1e}"
+        return [self.entry(i), claimed, _slope(self.verdicts[i]), error]
+
+
+def _slope(verdict: Verdict) -> str:
+    if verdict.kink:
+        return f"any slope from {min(verdict.kink):.6g} to {max(verdict.kink):.6g}"
+    return f"{verdict.measured:.8g}"

@@ -1,0 +1,46 @@
+"""f as finite differences need it: one number, from one flat array of all entries."""
+
+import math
+
+import numpy as np
+
+from tinygrad_edu.check.calling import Point, Subject
+from tinygrad_edu.ops.arrays import Array
+from tinygrad_edu.ops.op import Data
+
+
+class Flat:
+    """The sum of f's outputs times `weights`. Input k has the entries `spans[k]` of `x`."""
+
+    def __init__(self, subject: Subject, weights: Array) -> None:
+        self.subject, self.weights = subject, weights
+        self.x = np.concatenate(subject.point, axis=None)
+        ends = np.cumsum([x.size for x in subject.point]).tolist()
+        self.spans = [slice(end - x.size, end) for x, end in zip(subject.point, ends, strict=True)]
+
+    def __call__(self, entries: Array) -> float:
+        try:
+            return self.total(self.subject(self.split(entries)))
+        except (ValueError, ArithmeticError):  # How `math` says that we left f's domain.
+            return math.nan
+
+    def split(self, entries: Array) -> Point:
+        """The entries in the shapes of the inputs."""
+        point = self.subject.point
+        return [entries[span].reshape(x.shape) for span, x in zip(self.spans, point, strict=True)]
+
+    def total(self, out: Data) -> float:
+        """f's output as one number."""
+        return float(np.vdot(out, self.weights) if self.weights.ndim else out)
+
+    def typical_sizes(self) -> Array:
+        """For each entry, the median size within its input, or else within all inputs."""
+        usual = _median_size(self.x, otherwise=1.0)
+        point = self.subject.point
+        return np.repeat([_median_size(x, usual) for x in point], [x.size for x in point])
+
+
+def _median_size(x: Array, otherwise: float) -> float:
+    sizes = np.sort(np.abs(x[np.isfinite(x) & (x != 0)]))
+    middle = (sizes.size - 1) // 2  # np.median is slow on small arrays, and can overflow.
+    return float(sizes[middle] / 2 + sizes[-1 - middle] / 2) if sizes.size else otherwise

@@ -1,0 +1,86 @@
+"""Checks of a whole model: the gradients of its parameters, and the δ of each layer."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu.check.calling import Subject, names_of, point_of
+from tinygrad_edu.check.checker import RTOL, SAMPLE_ABOVE, check_subject
+from tinygrad_edu.check.delta_report import DeltaReport
+from tinygrad_edu.check.layers import Layers
+from tinygrad_edu.check.report import Report
+from tinygrad_edu.engine.transforms import Function
+from tinygrad_edu.nn.tables import numbers
+
+
+def gradcheck_model(
+    model: Any,
+    loss: Function,
+    x: Any,
+    y: Any,
+    grad: Function | None = None,
+    *,
+    rtol: float = RTOL,
+    sample_above: int | None = SAMPLE_ABOVE,
+) -> Report:
+    """`gradcheck` of `loss(model(x), y)` by every parameter. Weights and `.grad` stay as they are.
+
+    `grad` takes the parameters in the order of `model.parameters()`, as in `grad(W1, b1, W2, b2)`,
+    and returns their gradients in that order.
+
+    >>> from tinygrad_edu import nn
+    >>> bool(gradcheck_model(nn.MLP([2, 4, 3]), nn.cross_entropy, [[0.5, -1.0]], [2]))
+    True
+    """
+    subject, names = _subject(model, loss, x, lambda *_: loss(model(x), y))
+    return check_subject(subject, names, grad, rtol, sample_above)
+
+
+def compare_deltas(
+    model: Any, loss: Function, x: Any, y: Any, deltas: Any, *, rtol: float = RTOL
+) -> DeltaReport:
+    """Hold your δ = ∂L/∂z of each Linear layer against the true one, for L = `loss(model(x), y)`.
+
+    `deltas` is a list from the first layer to the last, with one row for each sample. The report
+    is true if all are right. Else it says where the error begins, going back from the output.
+
+    >>> from tinygrad_edu import nn
+    >>> model, x, y = nn.MLP([2, 1]), np.eye(2), np.ones((2, 1))
+    >>> compare_deltas(model, nn.half_squared_error, x, y, [model(x).data - y]).message
+    'δ1 is N = 2 times the true one. The loss is a mean over the samples, so δ includes the 1/N.'
+    """
+    outputs = []
+
+    def f(*_: Any) -> Any:
+        outputs.append(model(x))
+        return loss(outputs[-1], y)
+
+    subject, _ = _subject(model, loss, x, f)
+    if not isinstance(deltas, list | tuple):
+        raise TypeError(
+            f"deltas must be a list with one δ for each layer, not {type(deltas).__name__}."
+        )
+    claims = [numbers(delta, f"δ{number}") for number, delta in enumerate(deltas, 1)]
+    if any(array.dtype == np.float32 for array in [*claims, *model.parameters()]):
+        rtol = max(rtol, 1e-3)
+    with subject.recorded(subject.point) as (_, out), np.errstate(all="ignore"):
+        return DeltaReport(Layers(out, outputs[-1]), claims, rtol)
+
+
+def _subject(
+    model: Any, loss: Function, x: Any, f: Callable[..., Any]
+) -> tuple[Subject, list[str]]:
+    if not (callable(model) and hasattr(model, "parameters")):
+        raise TypeError(
+            f"The model must be an nn.Module, not {type(model).__name__}. For a function of "
+            "its weights, use tg.gradcheck(f, *weights)."
+        )
+    if not callable(loss):
+        raise TypeError(f"loss must be a function, such as nn.cross_entropy, not {loss!r:.60}.")
+    model(x)  # The first call labels the parameters.
+    parameters = list(model.parameters())
+    if not parameters:
+        raise ValueError("The model has no parameters. Keep its Values and layers as attributes.")
+    names = names_of(f, parameters)
+    return Subject(f, parameters, point_of(parameters, names), plain=False, in_place=True), names
