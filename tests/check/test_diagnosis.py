@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import tinygrad_edu as tg
+from tests.check import planted
 from tinygrad_edu import nn
 
 rng = np.random.default_rng(0)
@@ -122,3 +123,24 @@ def test_a_wrong_rule_of_ones_own(rule, kind, words):
     cube = tg.Op("cube", lambda x: x**3, rule)
     mistake = tg.gradcheck(lambda x: np.sum(np.sin(cube(x)) + x), v).mistake
     assert mistake.kind == kind and "rule of cube" in mistake.message and words in mistake.message
+
+
+def diagnosed(case):
+    mistake = tg.gradcheck(case.f, *case.inputs, grad=case.grad).mistake
+    return mistake and mistake.kind
+
+
+def test_planted_mistakes_are_caught_and_named():
+    sample = list(planted.cases())[::2]
+    kinds = [diagnosed(case) for case in sample]
+    others = {c.name: kind for c, kind in zip(sample, kinds, strict=True) if kind not in c.kinds}
+    assert len(sample) >= 300 and len(others) <= 0.05 * len(sample)
+    assert set(others.values()) <= {"unknown"}, others
+
+
+def test_wrong_gradients_that_have_no_name_get_none():
+    assert {diagnosed(case) for case in planted.strangers()} == {"unknown"}
+
+
+def test_the_programs_are_right_without_their_slips():
+    assert {diagnosed(case) for case in planted.controls()} == {None}

@@ -13,8 +13,8 @@ from tinygrad_edu.check.diagnosis.wording import ACCOUNTS
 from tinygrad_edu.engine.node import Node
 from tinygrad_edu.ops.op import Data
 
-MOST_NODES = 5000  # A larger graph is not searched.
-MOST_WORK = 250_000  # Nodes replayed, over all suspects.
+MOST_NODES = 20_000  # A larger graph is not searched.
+MOST_WORK, FEWEST_REPLAYS = 250_000, 100  # Nodes replayed in all, unless that is too few replays.
 STEP = 1e-6
 
 
@@ -51,7 +51,7 @@ class Search:
         self.graph: Recording = trials[0].graph
         self.wrong = frozenset().union(*(trial.wrong for trial in trials))
         self.catalogues: dict[Trial, dict[Hashable, Slip]] = {}
-        self.work = 0
+        self.replays_left = max(MOST_WORK // (len(self.graph.results) or 1), FEWEST_REPLAYS)
 
     def matches(self, *, only_whole: bool = False) -> list[Suspect]:
         """For each kind of slip that matches, one suspect, in the order of the kinds.
@@ -60,9 +60,11 @@ class Search:
         the code for some inputs only, unless `only_whole`.
         """
         first = self.trials[0]
+        if len(self.graph.results) > MOST_NODES:
+            return []
         direction = random_direction(first.point, self.wrong)
         moves = moves_along(direction, self.subject, self.graph, first.point)
-        if moves is None or len(self.graph.results) > MOST_NODES:
+        if moves is None:
             return []
         gap = sum(np.vdot(direction[i], first.claims[i] - first.truth[i]) for i in self.wrong)
         sieve, slips = Sieve(self.graph, moves, float(gap)), [*self._catalogue(first).values()]
@@ -82,8 +84,8 @@ class Search:
                 continue
             of_this_sort = [slip for slip in slips if slip.how == how]
             for suspect in suspects(self.graph, of_this_sort, sieve, self.wrong):
-                self.work += len(self.graph.results)
-                if self.work > MOST_WORK:
+                self.replays_left -= 1
+                if self.replays_left < 0:
                     return
                 if all(self._holds(suspect, trial, inputs) for trial in self.trials):
                     named.add(kind)

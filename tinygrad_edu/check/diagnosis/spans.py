@@ -89,10 +89,10 @@ def find_spans(graph: Recording) -> list[Span]:
         if span.signature not in identities:
             identities[span.signature] = _recognise(span)
         span.known, span.sign = identities[span.signature]
-    # Where z has a node of its own, σ is the span from z and not the one from -z.
-    whole = {span.end for span in spans if span.known and span.sign == 1}
+    # Where the graph has σ(z) itself, neither that nor 1 - σ(z) is to be read as σ of a negative.
+    whole = {span.end for span in spans if span.known is elementwise.sigmoid and span.sign == 1}
     for span in spans:
-        if span.sign == -1 and span.end in whole:
+        if span.sign == -1 and not whole.isdisjoint(span.nodes):
             span.known, span.sign = None, 1
     return spans
 

@@ -52,7 +52,7 @@ def suspects(
 ) -> Iterator[Suspect]:
     """Sets of slips that reach all the wrong inputs: single ones first, then repeated ones."""
     seen = set()
-    for suspect in *((slip,) for slip in slips), *_repeated(slips), *_overwritten(graph, slips):
+    for suspect in *((slip,) for slip in slips), *_overwritten(graph, slips), *_repeated(slips):
         key = frozenset(map(id, suspect))
         if key in seen or not wrong <= frozenset().union(*(graph.reach[s.target] for s in suspect)):
             continue

@@ -2,17 +2,19 @@
 
 import inspect
 import re
+from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 
-from tinygrad_edu.check.diagnosis.recording import Recording
+from tinygrad_edu.check.diagnosis.recording import Recording, Slip
 from tinygrad_edu.check.diagnosis.results import SUM
 from tinygrad_edu.check.diagnosis.spans import activations, find_spans
 from tinygrad_edu.check.diagnosis.suspects import Suspect
 from tinygrad_edu.check.mistake import Mistake
 from tinygrad_edu.engine.node import Node
+from tinygrad_edu.ops.elementwise import add
 from tinygrad_edu.ops.op import Data
 from tinygrad_edu.viz.algebra.formula import Formula, as_formula
 from tinygrad_edu.viz.algebra.printing import as_text
@@ -114,6 +116,11 @@ def _be(things: Any) -> str:
     return "are" if len(things) > 1 else "is"
 
 
+def _sample(suspect: Suspect) -> list[Slip]:
+    """One slip for each of some targets."""
+    return list({slip.target: slip for slip in suspect}.values())[-20:]
+
+
 def _step(node: Node) -> Hashable:
     """What a step has in common with itself in the other rounds of a loop."""
     return node._op, node.label, *(p.label for p in node._parents if p._requires_grad and not p._op)
@@ -133,9 +140,13 @@ class Places:
         slip = suspect[-1]
         function = "σ" if slip.function == "sigmoid" else slip.function
         is_one_function = function and len({each.function for each in suspect}) == 1
-        targets = list(dict.fromkeys(self._text(each.target, 1) for each in suspect[-20:]))
-        others = [self._operand(each.node, each.detail) for each in suspect[-20:]]
+        targets = list(dict.fromkeys(self._text(each.target, 1) for each in _sample(suspect)))
+        others = [self._operand(each.node, each.detail) for each in _sample(suspect)]
         kind, template, cure = ACCOUNTS[slip.how]
+        dropped = Counter(each.target for each in suspect)
+        keeps_one = all(len(self.graph.uses[node]) == n + 1 for node, n in dropped.items())
+        if slip.how == "no path" and keeps_one and len(dropped) < len(suspect):
+            template = "only one use of {target} counts, as with = in place of +="
         words = template.format(
             slope=f"{function}′" if is_one_function else "the slope",
             target=listed(targets),
@@ -169,7 +180,7 @@ class Places:
     def _text(self, node: Node, depth: int = 3) -> str:
         return as_text(self._formula(node, node._data, depth))
 
-    def _formula(self, node: Node, data: Data, depth: int) -> Formula:
+    def _formula(self, node: Node, data: Data, depth: float) -> Formula:
         if node.label:
             return Formula(data, str(node.label))
         if not node._requires_grad:
@@ -181,6 +192,8 @@ class Places:
         parents, inputs, _ = node._origin()
         if len(parents) == 1 and node._op and node._op.routing:  # W.T is no deeper than W.
             depth += 1
+        if node._op is add:  # The terms of a sum stand side by side.
+            depth += 0.6 * (depth > 0)
         if depth <= 0 or len(parents) > 4:
             return Formula(data, "…")
         return forward(node, tuple(self._formula(p, x, depth - 1) for p, x in zip(parents, inputs)))  # noqa: B905
