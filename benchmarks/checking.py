@@ -131,7 +131,7 @@ def report():
             f"{activation}, batch {samples}",
             *beside_torch(Classifier([4, 12, 8, 4], samples, activation)),
         ]
-        for activation, samples in [("tanh", 8), ("sigmoid", 32), ("relu", 8)]
+        for activation, samples in [("tanh", 8), ("sigmoid", 32), ("relu", 8), ("relu", 1)]
     ]
     header = [
         "Network",

@@ -56,7 +56,7 @@ def false_alarms(seeds, outside):
     for seed in seeds:
         program, point = random_program(seed)
         grad = autograd.grad(functools.partial(program, anp), (0, 1, 2, 3)) if outside else None
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # An unused input.
+        with warnings.catch_warnings(action="ignore"):  # autograd's, on unused inputs and overflow.
             report = tg.gradcheck(functools.partial(program, np), *point, grad=grad)
         if not report:
             failed[seed] = report

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tinygrad_edu.check.display import Block, Displayed, Paragraph, Table, listed
-from tinygrad_edu.check.layers import Layers
+from tinygrad_edu.check.layers import Gradients, Layers
 from tinygrad_edu.ops.arrays import Array
 
 
@@ -30,9 +30,9 @@ class DeltaReport(Displayed):
     """What `compare_deltas` found. `layers` runs from the first layer to the last."""
 
     def __init__(self, layers: Layers, claims: list[Array], rtol: float) -> None:
-        if len(claims) != len(layers.deltas):
+        if len(claims) != len(layers.true):
             raise ValueError(
-                f"Got {len(claims)} δ(s) for {len(layers.deltas)} Linear layer(s). Give one for "
+                f"Got {len(claims)} δ(s) for {len(layers.true)} Linear layer(s). Give one for "
                 "each, from the first to the last. The input has none."
             )
         as_given, turned = (_compare(layers, order, rtol) for order in (claims, claims[::-1]))
@@ -95,12 +95,12 @@ def _puzzles(layers: list[LayerReport]) -> tuple[int, int]:
 
 def _compare(layers: Layers, claims: list[Array], rtol: float) -> list[LayerReport]:
     # What each δ would be if the student's later δs were passed back without a new mistake.
-    expected = list(layers.deltas)
+    expected = list(layers.true)
     reports = []
     for k, claim in reversed(list(enumerate(claims))):
-        true, name = layers.deltas[k], f"δ{k + 1}"
+        true, name = layers.true[k].delta, f"δ{k + 1}"
         readings = [
-            (*_explain(name, rows, true, expected[k], layers.grads_a[k], rtol), rows, layout)
+            (*_explain(name, rows, layers.true[k], expected[k], rtol), rows, layout)
             for rows, layout in _as_rows(name, claim, true.shape)
         ]
         if not readings:
@@ -112,8 +112,8 @@ def _compare(layers: Layers, claims: list[Array], rtol: float) -> list[LayerRepo
             kind, layout = "transposed", f"{layout} Its numbers are right."
         message = f"{layout} {message}".strip()
         reports.append(LayerReport(k + 1, kind, claim, true, _error(rows, true), message))
-        for earlier, share in enumerate(layers.passed_back(k, rows - expected[k])):
-            expected[earlier] = expected[earlier] + share
+        for earlier, share in enumerate(layers.passed_back(k, rows - expected[k].delta)):
+            expected[earlier] = Gradients(*map(np.add, expected[earlier], share))
     return reports[::-1]
 
 
@@ -127,9 +127,10 @@ def _as_rows(name: str, claim: Array, shape: tuple[int, ...]) -> Iterator[tuple[
 
 
 def _explain(
-    name: str, claim: Array, true: Array, expected: Array, grad_a: Array | None, rtol: float
+    name: str, claim: Array, right: Gradients, following: Gradients, rtol: float
 ) -> tuple[str, str]:
     """The kind of the difference, and a message if it begins in this layer."""
+    true, expected = right.delta, following.delta
     if _error(claim, true) <= rtol:
         return "right", ""
     if (np.isnan(claim).any() and np.isnan(expected).any()) or _error(claim, expected) <= rtol:
@@ -139,7 +140,7 @@ def _explain(
         if factor := _factor(claim, target, rtol):
             kind = "sign" if abs(factor + 1) <= rtol else "scale"
             return kind, f"{name} is {_multiple(factor, what, samples, rtol)}"
-    if grad_a is not None and (factor := _factor(claim, grad_a, rtol)):
+    if factor := _factor(claim, following.grad_a, rtol) or _factor(claim, right.grad_a, rtol):
         message = f"{name} is ∂L/∂a, not ∂L/∂z: multiply it by σ′(z)."
         if abs(factor - 1) > rtol:
             message += f" Even so it is {_multiple(factor, 'the true one', samples, rtol)}"

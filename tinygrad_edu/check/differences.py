@@ -20,6 +20,10 @@ EPS = float(np.finfo(float).eps)
 # The steps that usually suit a forward and a central difference, as shares of the entry's size.
 FORWARD_STEP, CENTRAL_STEP = 2.0**-23, 2.0**-17
 
+# Entries that move together do so by uneven shares of their steps, so that effects cannot cancel.
+GROUP = 25
+SHARES = np.random.default_rng(0).uniform(0.3, 0.7, GROUP)
+
 
 def finite_differences(
     f: Callable[[Array], Any], x: Any, step: float = 1e-5, *, central: bool = True
@@ -74,31 +78,33 @@ class Slopes:
         self.centre = f(x)
         self.nudged: Nudged = self._with_entry
 
-    def _with_entry(self, i: int, entry: float) -> float:
-        x = self.x.copy()
-        x[i] = entry
-        return self.f(x)
-
     def moved(self, i: int, step: float) -> tuple[float, float]:
         """The step in entry i as it was rounded, and f's value there."""
         entry = self.x[i] + step
         return float(entry - self.x[i]), self._with_entry(i, entry)
 
-    def forward(self, entries: Array, shares: Array) -> list[Estimate]:
-        """The slopes of a few entries, from one step each.
+    def _with_entry(self, i: int, entry: float) -> float:
+        x = self.x.copy()
+        x[i] = entry
+        return self.f(x)
 
-        A step ahead cannot see a kink. So one more goes back in all these entries at once, by
-        random `shares` of their steps. If f is smooth, the slopes foretell its value there. By as
-        much as they do not, any one of them may be off.
+    def _all_moved(self, entries: Array, steps: Array) -> float:
+        x = self.x.copy()
+        x[entries] += steps
+        return self.f(x)
+
+    def forward(self, entries: Array) -> list[Estimate]:
+        """The slopes of a group of entries, from one step each.
+
+        A step ahead cannot see a kink. So one more goes back in all these entries at once. If f is
+        smooth, the slopes foretell its value there. By as much as they do not, any may be off.
         """
         x = self.x[entries]
         ahead = x + FORWARD_STEP * self.scales[entries]
         values = np.array(list(map(self.nudged, entries.tolist(), ahead.tolist())))
         slopes = (values - self.centre) / (ahead - x)
-        behind = self.x.copy()
-        behind[entries] -= shares * (ahead - x)
-        back = behind[entries] - x
-        surprise = abs(self.f(behind) - self.centre - slopes @ back)
+        back = (x - SHARES[: len(x)] * (ahead - x)) - x  # As it is rounded.
+        surprise = abs(self._all_moved(entries, back) - self.centre - slopes @ back)
         return list(map(Estimate, slopes.tolist(), (surprise / -back).tolist()))
 
     def central(self, i: int) -> Estimate:
@@ -107,10 +113,20 @@ class Slopes:
         left, right = ((self.nudged(i, to) - self.centre) / (to - x) for to in (x - step, x + step))
         return Estimate(float(left + right) / 2, float(abs(left - right)))
 
-    def is_flat(self, i: int) -> bool:
-        """Whether f stays put a long way to one side. From close up, rounding flattens any f."""
-        far = max(self.scales[i], 1) / 16
-        return any(self.moved(i, side * far)[1] == self.centre for side in (-1, 1))
+    def flat_among(self, entries: Array) -> list[int]:
+        """Those of a group of entries that are shown to have no effect on f at all.
+
+        f must stay put a short way to both sides and, since rounding flattens any f from close up,
+        a long way to one. The long way may end beyond a kink, so then we try each half.
+        """
+        scales, shares = self.scales[entries], SHARES[: len(entries)]
+        near, far = CENTRAL_STEP * scales * shares, np.maximum(scales, 1) / 8 * shares
+        if any(self._all_moved(entries, side * near) != self.centre for side in (-1, 1)):
+            return []
+        if any(self._all_moved(entries, side * far) == self.centre for side in (-1, 1)):
+            return list(entries.tolist())
+        halves = np.array_split(entries, 2) if len(entries) > 1 else []
+        return [i for half in halves for i in self.flat_among(half)]
 
     def blur(self, noise: float, value: float, step: float) -> float:
         """How far rounding can throw off a slope that is measured over `step`."""

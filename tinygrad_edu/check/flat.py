@@ -8,6 +8,8 @@ from tinygrad_edu.check.calling import Point, Subject
 from tinygrad_edu.ops.arrays import Array
 from tinygrad_edu.ops.op import Data
 
+OUT_OF_DOMAIN = ValueError, ArithmeticError  # How `math` says that we left f's domain.
+
 
 class Flat:
     """The sum of f's outputs times `weights`. Input k has the entries `spans[k]` of `x`."""
@@ -17,12 +19,29 @@ class Flat:
         self.x = np.concatenate(subject.point, axis=None)
         ends = np.cumsum([x.size for x in subject.point]).tolist()
         self.spans = [slice(end - x.size, end) for x, end in zip(subject.point, ends, strict=True)]
+        self.owners = np.repeat(range(len(ends)), [x.size for x in subject.point])
 
     def __call__(self, entries: Array) -> float:
+        return self._at(self.split(entries))
+
+    def nudged(self, i: int, entry: float) -> float:
+        """The result when only entry i has moved."""
+        point = list(self.subject.point)
+        k, point[k] = self.input_with(i, entry)
+        return self._at(point)
+
+    def _at(self, point: Point) -> float:
         try:
-            return self.total(self.subject(self.split(entries)))
-        except (ValueError, ArithmeticError):  # How `math` says that we left f's domain.
+            return self.total(self.subject(point))
+        except OUT_OF_DOMAIN:
             return math.nan
+
+    def input_with(self, i: int, entry: float) -> tuple[int, Array]:
+        """The number of the input that holds entry i, and a copy of it with that entry set."""
+        k = self.owners.item(i)
+        x = self.subject.point[k].copy()
+        x.flat[i - self.spans[k].start] = entry
+        return k, x
 
     def split(self, entries: Array) -> Point:
         """The entries in the shapes of the inputs."""

@@ -1,6 +1,6 @@
 """The Linear layers in a recorded loss, with the true δ of each."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,15 @@ from tinygrad_edu.ops.arrays import Array
 from tinygrad_edu.ops.linalg import linear
 
 
+class Gradients(NamedTuple):
+    """One layer's ∂L/∂z and ∂L/∂a, or a change in them."""
+
+    delta: Array
+    grad_a: Array
+
+
 class Layers:
-    """For each use of a Linear layer, from the first to the last: `deltas` and `grads_a`, ∂L/∂a."""
+    """Each use of a Linear layer, from the first to the last. `true` has their gradients."""
 
     def __init__(self, loss: Any, prediction: Any) -> None:
         if not isinstance(loss, Value) or loss.size != 1:
@@ -28,16 +35,18 @@ class Layers:
                 "The model has no nn.Linear layer, so it has no δ for each layer. Use "
                 "check.gradcheck_model, or read the .grad of each z after backward()."
             )
-        grads = backprop(loss, np.ones(loss.shape)[()], order)
-        self.deltas = [np.array(grads[z]) for z in self.z]
-        # A layer's a is what the next one reads.
+        # A layer's a is what the next one reads. Where that is no result of ours, z stands in.
         after = [*(z._parents[0] for z in self.z[1:]), prediction]
-        self.grads_a = [
-            np.array(grads[a]) if isinstance(a, Node) and a in grads else None for a in after
-        ]
+        self.a = [a if isinstance(a, Value) else z for z, a in zip(self.z, after, strict=True)]
+        self.true = self._by_layer(backprop(loss, np.ones(loss.shape)[()], order))
 
-    def passed_back(self, layer: int, error: Array) -> list[Array]:
-        """What an error in one layer's δ does to the δ of each layer before it."""
+    def passed_back(self, layer: int, error: Array) -> list[Gradients]:
+        """What an error in one layer's δ does to each layer before it."""
         z = self.z[layer]
-        grads = backprop(z, error, backward_order(z))
-        return [grads.get(earlier, np.zeros(earlier.shape)) for earlier in self.z[:layer]]
+        return self._by_layer(backprop(z, error, backward_order(z)))[:layer]
+
+    def _by_layer(self, grads: dict[Node, Array]) -> list[Gradients]:
+        return [
+            Gradients(*(np.array(grads.get(node, np.zeros(node.shape))) for node in pair))
+            for pair in zip(self.z, self.a, strict=True)
+        ]

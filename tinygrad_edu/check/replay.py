@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tinygrad_edu.check.differences import CENTRAL_STEP, EPS, Nudged, Slopes
-from tinygrad_edu.check.flat import Flat
+from tinygrad_edu.check.flat import OUT_OF_DOMAIN, Flat
 from tinygrad_edu.engine.graph import backward_order
 from tinygrad_edu.engine.node import Node
 from tinygrad_edu.ops.arrays import Array
@@ -31,19 +31,18 @@ def short_cut(flat: Flat, slopes: Slopes) -> Nudged:
         nearby = flat.x + step, flat.x - step
         if all(abs(replay.at(x) - flat(x)) <= 4 * EPS * abs(slopes.centre) for x in nearby):
             return replay.nudged
-    return slopes.nudged
+    return flat.nudged
 
 
 class Replay:
     """The forward pass of f, as it went at the point."""
 
     def __init__(self, flat: Flat) -> None:
-        self.flat, self.point = flat, flat.subject.point
-        with flat.subject.recorded(self.point) as (self.leaves, self.out):
+        self.flat = flat
+        with flat.subject.recorded(flat.subject.point) as (self.leaves, self.out):
             self.value = self.out._data
             order: list[Any] = backward_order(self.out)[::-1]
         self.steps: list[Step] = [(node, node._op.forward, *node._origin()) for node in order]
-        self.owners = np.repeat(range(len(self.point)), [x.size for x in self.point])
         self.steps_after: dict[int, list[Step]] = {}
 
     def at(self, entries: Array) -> float:
@@ -53,14 +52,12 @@ class Replay:
 
     def nudged(self, i: int, entry: float) -> float:
         """The result when only entry i has."""
-        k = self.owners.item(i)
+        k, x = self.flat.input_with(i, entry)
         if k not in self.steps_after:
             self.steps_after[k] = self._downstream(self.leaves[k])
-        x = self.point[k].copy()
-        x.flat[i - self.flat.spans[k].start] = entry
         try:
             return self._run(self.steps_after[k], {self.leaves[k]: x[()]})
-        except (ValueError, ArithmeticError):  # A user's primitive has left its domain.
+        except OUT_OF_DOMAIN:
             return np.nan
 
     def _downstream(self, leaf: Node) -> list[Step]:

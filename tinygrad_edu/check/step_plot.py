@@ -59,10 +59,10 @@ def _name_the_slopes(ax: Any, steps: Array, errors: dict[bool, Array]) -> None:
     """Label each arm of the two Vs, but only where the curve does have the textbook's slope."""
     above = {"xytext": (-6, 6), "ha": "right", "va": "bottom"}
     below = {"xytext": (6, -6), "ha": "left", "va": "top"}
-    left = {"xytext": (-8, -12), "ha": "right", "va": "top"}
+    left = {"xytext": (-12, -16), "ha": "right", "va": "top"}
     for central, arm, power, text, place in (
         (False, slice(52, 68), 1, "truncation ∝ h", above),
-        (True, slice(56, 68), 2, "truncation ∝ h²", below),
+        (True, slice(54, 64), 2, "truncation ∝ h²", below),
         (True, slice(6, 40), -1, "rounding ∝ 1/h", left),
     ):
         x, y = np.log(steps[arm]), np.log(errors[central][arm])

@@ -5,10 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tinygrad_edu.check.differences import CENTRAL_STEP, FORWARD_STEP, Array, Estimate, Slopes
+from tinygrad_edu.check.differences import (
+    CENTRAL_STEP,
+    FORWARD_STEP,
+    GROUP,
+    Array,
+    Estimate,
+    Slopes,
+)
 
 FEW = 50  # Up to so many entries, the digits of a central difference are worth its second step.
-GROUP = 25  # So many forward differences share one look for kinks.
 
 
 class Verdict(NamedTuple):
@@ -38,49 +44,58 @@ class Judge:
     def verdicts(self, entries: Array) -> dict[int, Verdict]:
         """The verdicts on these entries."""
         glances: dict[int, Estimate] = {}
-        movable = entries[np.isfinite(self.slopes.x[entries]) & (self.claims[entries] != 0)]
-        if len(movable) > FEW:
-            shares = np.random.default_rng(0).uniform(0.5, 1, GROUP)
-            for start in range(0, len(movable), GROUP):
-                group = movable[start : start + GROUP]
-                estimates = self.slopes.forward(group, shares[: len(group)])
-                glances.update(zip(group.tolist(), estimates, strict=True))
-        return {i: self.verdict(i, glances.get(i)) for i in entries.tolist()}
+        zeros: dict[int, Verdict] = {}
+        if len(entries) > FEW:
+            movable = entries[np.isfinite(self.slopes.x[entries])]
+            for group in _groups(movable[self.claims[movable] == 0]):
+                zeros.update(dict.fromkeys(self.slopes.flat_among(group), Verdict(True, 0.0)))
+            for group in _groups(movable[~np.isin(movable, list(zeros))]):
+                glances.update(zip(group.tolist(), self.slopes.forward(group), strict=True))
+        return {i: zeros.get(i) or self.verdict(i, glances.get(i)) for i in entries.tolist()}
 
     def verdict(self, i: int, glance: Estimate | None = None) -> Verdict:
         """The verdict on entry i. `glance` is its forward difference, if that has been taken."""
         slopes, claim = self.slopes, self.claims.item(i)
-        if glance and (verdict := self._at_once(i, claim, glance, FORWARD_STEP)):
-            return verdict
+        if glance and self._is_confirmed(i, glance):
+            return Verdict(True, glance.slope)
+        if glance and self.has_failed and self._is_refuted(i, glance, FORWARD_STEP):
+            return Verdict(False, glance.slope)
         if not math.isfinite(slopes.x[i]):  # A masked logit or a missing value cannot be moved.
             return Verdict(claim == 0, 0.0)
-        central = slopes.central(i)
-        if claim == 0 and central == (0, 0) and slopes.is_flat(i):
-            return Verdict(True, 0.0)
-        if verdict := self._at_once(i, claim, central, CENTRAL_STEP):
-            return verdict
+
+        central, alone = slopes.central(i), np.array([i])
+        if self._is_confirmed(i, central) or (
+            claim == 0 and central == (0, 0) and slopes.flat_among(alone)
+        ):
+            return Verdict(True, central.slope)
+        if self.has_failed:
+            # At a point of inflection both sides agree, however long the step. A shorter one tells.
+            drift = abs(central.slope - (glance or slopes.forward(alone)[0]).slope)
+            if self._is_refuted(i, Estimate(central.slope, central.error + drift), CENTRAL_STEP):
+                return Verdict(False, central.slope)
 
         # Fine wiggles may be noise or may be f itself, so either reading can confirm the claim. But
         # rounding makes f look flat from close up, so only the coarse reading can confirm a zero.
         for noise in slopes.noise_levels[0 if claim else -1 :]:
-            final = self._carefully(i, claim, noise)
-            if final.passed:
-                return final
+            verdict = self._carefully(i, claim, noise)
+            if verdict.passed:
+                return verdict
         self.has_failed = True
-        return final
+        return verdict
 
-    def _at_once(self, i: int, claim: float, found: Estimate, step: float) -> Verdict | None:
-        """The verdict, if a measurement with a fixed step leaves no doubt."""
-        gap, tolerance = abs(found.slope - claim), self.rtol.item(i) * abs(claim)
-        if gap < tolerance and found.error < 1e-3 * abs(claim):  # So close a match is no accident.
-            return Verdict(True, found.slope)
-        if not self.has_failed:
-            return None
-        slopes = self.slopes
+    def _is_confirmed(self, i: int, found: Estimate) -> bool:
+        """Whether the slope matches the claim so closely that it is no accident."""
+        claim: float = self.claims.item(i)
+        tolerance: float = self.rtol.item(i) * abs(claim)
+        return abs(found.slope - claim) < tolerance and found.error < 1e-3 * abs(claim)
+
+    def _is_refuted(self, i: int, found: Estimate, step: float) -> bool:
+        """Whether f is smooth over this step, and the claim well beyond the slope's error."""
+        slopes, claim = self.slopes, self.claims.item(i)
         blur = slopes.blur(slopes.noise_levels[-1], slopes.centre, step * slopes.scales[i])
         is_smooth = found.error <= 1e-3 * abs(found.slope) + blur < math.inf
-        is_far = not math.isfinite(claim) or gap > tolerance + self.atol + 2 * (found.error + blur)
-        return Verdict(False, found.slope) if is_smooth and is_far else None
+        slack = self.rtol.item(i) * abs(claim) + self.atol + 2 * (found.error + blur)
+        return is_smooth and (not math.isfinite(claim) or abs(found.slope - claim) > slack)
 
     def _carefully(self, i: int, claim: float, noise: float) -> Verdict:
         sides = [found for side in (-1, 1) if (found := self.slopes.one_sided(i, side, noise))]
@@ -99,3 +114,7 @@ class Judge:
             nearest = sorted([left.slope, claim, right.slope])[1]
             return Verdict(passed, nearest, kink=(left.slope, right.slope))
         return Verdict(passed, best.slope, too_faint=passed and high - low > 0.01 * abs(claim) > 0)
+
+
+def _groups(entries: Array) -> list[Array]:
+    return [entries[start : start + GROUP] for start in range(0, len(entries), GROUP)]
