@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tinygrad_edu.engine import Value
+from tinygrad_edu.nn.cells import FOR_LABELS, FOR_MISSING
 from tinygrad_edu.nn.tables import numbers
 from tinygrad_edu.ops import losses, reductions
 from tinygrad_edu.ops.arrays import Array
@@ -46,14 +47,14 @@ def binary_cross_entropy_with_logits(
     if np.count_nonzero(valid) < target.size:
         raise ValueError(
             f"Targets must lie from 0 to 1, but one is {numbers(target)[~np.array(valid)][0]:g}. "
-            "For labels of -1 and +1, pass (y + 1) / 2."
+            "For labels of -1 and +1, pass (y + 1) / 2, and for 1 and 2, pass y - 1."
         )
     return _over_entries(losses.binary_cross_entropy(logits, target), reduction)
 
 
 def one_hot(target: Data, shape: tuple[int, ...]) -> Array:
     """A mask of the given shape that marks the class of each label."""
-    labels = numbers(target)
+    labels = numbers(target, "Class labels", FOR_LABELS)
     if not shape or labels.shape != shape[:-1]:
         cure = "For one-hot rows, pass y.argmax(axis=-1)." if labels.shape == shape else ""
         raise ValueError(
@@ -69,12 +70,23 @@ def one_hot(target: Data, shape: tuple[int, ...]) -> Array:
     marks: Array = labels[..., None] == np.arange(classes)
     if np.count_nonzero(marks) < labels.size:
         bad = labels[~marks.any(-1)][0]
-        cure = " If your labels start at 1, subtract 1." if bad == classes else ""
         raise ValueError(
             f"Class label {bad} is not possible: with {classes} outputs, a label is a whole "
-            f"number from 0 to {classes - 1}.{cure}"
+            f"number from 0 to {classes - 1}. {_cure_for_label(bad, classes)}"
         )
     return marks
+
+
+def _cure_for_label(label: Any, classes: int) -> str:
+    if np.isnan(label):
+        return FOR_MISSING
+    if label != np.round(label):
+        return "To predict a quantity and not a class, use nn.mse_loss."
+    if label == classes:
+        return "If your labels start at 1, subtract 1. If not, the model needs more outputs."
+    if label == -1:
+        return f"Drop the rows where -1 marks a missing value, as in pandas' codes. {FOR_LABELS}"
+    return f"{FOR_LABELS} Give the model one output for each class."
 
 
 def _same_shape(prediction: Data, target: Data) -> tuple[Data, Data]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tinygrad_edu.nn.cells import FOR_LABELS
 from tinygrad_edu.nn.losses import one_hot
 from tinygrad_edu.nn.tables import numbers
 from tinygrad_edu.ops.arrays import Array
@@ -39,7 +40,7 @@ def accuracy(prediction: Data, target: Data, threshold: float | None = None) -> 
     >>> accuracy([[2.0, 1.0], [0.0, 3.0], [5.0, 4.0], [1.0, 0.0]], [0, 1, 1, 0])
     0.75
     """
-    scores, labels = numbers(operand(prediction)), numbers(target)
+    scores, labels = numbers(operand(prediction)), numbers(target, "Class labels", FOR_LABELS)
     if scores.ndim == 1 and labels.ndim == 0:  # One sample.
         scores, labels = scores[None], labels[None]
     is_whole = scores.dtype.kind != "f" and scores.ndim == 1 and scores.shape == labels.shape
