@@ -11,6 +11,7 @@ from tinygrad_edu.nn.losses import (
 )
 from tinygrad_edu.nn.metrics import accuracy, classify
 from tinygrad_edu.nn.module import Module
+from tinygrad_edu.nn.saving import load, save
 
 __all__ = [
     "MLP",
@@ -23,6 +24,8 @@ __all__ = [
     "classify",
     "cross_entropy",
     "half_squared_error",
+    "load",
     "mse_loss",
+    "save",
     "scalar",
 ]
