@@ -15,6 +15,14 @@ from tinygrad_edu.ops.linalg import linear
 from tinygrad_edu.ops.shapes import operand
 
 
+def precision(dtype: Any) -> np.dtype[Any]:
+    """A dtype that the user gave, checked."""
+    checked: np.dtype[Any] = np.dtype(dtype)
+    if checked not in PRECISIONS:
+        raise TypeError(f"dtype must be np.float64 or np.float32, not {checked}.")
+    return checked
+
+
 class Linear(Numbered):
     """z = W x + b, for one sample or for a batch of rows.
 
@@ -34,8 +42,7 @@ class Linear(Numbered):
         seed: Any = None,
     ) -> None:
         shape = whole_number("A layer's width", n_out), whole_number("A layer's width", n_in)
-        if np.dtype(dtype) not in PRECISIONS:
-            raise TypeError(f"dtype must be np.float64 or np.float32, not {np.dtype(dtype)}.")
+        dtype = precision(dtype)
         variances = {"glorot": 2 / (n_in + n_out), "he": 2 / n_in}
         if init not in variances:
             raise ValueError(f'init must be "glorot" or "he", not {init!r}.')

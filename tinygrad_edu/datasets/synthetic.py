@@ -1,4 +1,4 @@
-"""Small data sets, each as `(X, y)`: one sample in each row of X, and labels that count from 0.
+"""Small data sets in the plane, made from formulas.
 
 One seed always gives the same sample. For another sample pass another seed, or None.
 """
@@ -42,23 +42,3 @@ def xor(points_per_class: int = 2, noise: float = 0.0, seed: Any = 0) -> tuple[A
     row = np.arange(2 * whole_number("points_per_class", points_per_class))
     first, second = row // 2 % 2, row % 2
     return np.column_stack([first, second]) + _noise(noise, (len(row), 2), seed), first ^ second
-
-
-def train_test_split(
-    X: Any, y: Any, test_size: float = 0.2, seed: Any = 0
-) -> tuple[Array, Array, Array, Array]:
-    """Shuffle the rows and hold out the share `test_size` of them.
-
-    Returns `X_train, X_test, y_train, y_test`, in scikit-learn's order.
-    """
-    X, y = np.asarray(X), np.asarray(y)
-    if len(X) != len(y):
-        raise ValueError(f"X has {len(X)} rows but y has {len(y)}. Give one target for each row.")
-    held_out = round(test_size * len(X))
-    if not 0 < held_out < len(X):
-        raise ValueError(
-            f"test_size={test_size} of {len(X)} rows leaves one part empty. "
-            "It is a share between 0 and 1, such as 0.2."
-        )
-    test, train = np.split(np.random.default_rng(seed).permutation(len(X)), [held_out])
-    return X[train], X[test], y[train], y[test]

@@ -1,0 +1,130 @@
+"""Tables as pandas reads them either train or get a message with the cause and the cure."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tinygrad_edu as tg
+from tests.helpers import NAN, close, r_spiral
+from tinygrad_edu import datasets, nn
+
+DATA = Path(__file__).parent.parent / "data"
+COMMAS, SEMICOLONS = DATA / "spiral_write_csv.csv", DATA / "spiral_write_csv2.csv"
+X = pd.DataFrame({"a": [0.5, -1.0, 2.0, 0.0], "b": [1, 0, 0, 1]})
+Y = pd.Series([0, 1, 2, 1], name="y")
+WORDS = pd.Series(["ant", "bee", "cat", "bee"])
+
+
+def losses(X=X, y=Y, outputs=3, **options):
+    model = nn.MLP([X.shape[1] or 1, 4, outputs])
+    return tg.fit(model, X, y, epochs=3, progress=False, **options).loss
+
+
+def read(text):
+    return pd.read_csv(io.StringIO(text))
+
+
+@pytest.mark.parametrize(
+    "path, options", [(COMMAS, {}), (SEMICOLONS, {"sep": ";", "decimal": ","})]
+)
+def test_rs_exports_train_like_the_arrays(path, options):
+    table = pd.read_csv(path, index_col=0, **options)
+    close(losses(table[["x1", "x2"]], table["y"] - 1), losses(*r_spiral("spiral_r.csv")))
+    with pytest.raises(ValueError, match="start at 1, subtract 1"):
+        losses(table[["x1", "x2"]], table["y"])
+
+
+@pytest.mark.parametrize("use", [losses, datasets.train_test_split])
+@pytest.mark.parametrize(
+    "path, options, drop, message",
+    [
+        (COMMAS, {}, ["y", "c"], "row numbers.*index_col=0"),
+        (COMMAS, {"index_col": 0}, ["c"], r"is y itself.*drop\(columns='y'\)"),
+        (SEMICOLONS, {}, [], 'wrong mark.*sep=";"'),
+    ],
+)
+def test_columns_that_are_no_features(use, path, options, drop, message):
+    table = pd.read_csv(path, **options)
+    with pytest.raises(ValueError, match=message):
+        use(table.drop(columns=drop), table.get("y", np.zeros(603)))
+
+
+@pytest.mark.parametrize(
+    "path, options, columns, message",
+    [
+        (SEMICOLONS, {"sep": ";"}, ["x1", "x2"], "Column 'x1' .*'0,0944.*decimal=\",\""),
+        (COMMAS, {"decimal": ","}, ["x1", "x2"], "Column 'x1' .*'0.0944.*decimal="),
+        (COMMAS, {"sep": ";"}, slice(None), "whole line.*sep=','"),
+    ],
+)
+def test_the_wrong_reader(path, options, columns, message):
+    with pytest.raises(TypeError, match=message):
+        losses(pd.read_csv(path, **options)[columns], np.zeros(603))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "boolean", "Int64", "Float32", "category", "object"])
+def test_column_types(dtype):
+    table = X.astype({"b": dtype})
+    assert losses(table) == losses(table.to_numpy()) == losses()
+    assert losses(y=table["b"].rename("y")) == losses(y=X["b"].to_numpy())
+
+
+def test_honest_columns_with_suspect_names_train():
+    assert losses(X.set_axis(["Unnamed: 0", "y"], axis=1)) == losses()
+    assert losses(X[["a"]].set_axis(["mass; dry"], axis=1)) == losses(X[["a"]])
+
+
+@pytest.mark.parametrize(
+    "column, message",
+    [
+        (WORDS, "text .'ant' in row 0.*get_dummies"),
+        (WORDS.astype("category"), "text .'ant' in row 0.*get_dummies"),
+        (read("b\n1.5\n2\n?\n4")["b"], r"'\?' in row 2.*na_values=\['\?'\]"),
+        (read('b\n900\n"1,200"\n3\n4')["b"], "'1,200' in row 1.*decimal=.*thousands="),
+        (pd.date_range("2020-01-01", periods=4, unit="ns"), "dates"),
+        (pd.array([True, False, None, True], "boolean"), "<NA> in row 2.*dropna"),
+        (pd.array([1, 0, None, 1], "Int64"), "(nan|<NA>) in row 2.*dropna"),
+        (pd.Series([1, 0, None, 1], dtype=object), "None in row 2.*dropna"),
+    ],
+)
+def test_a_bad_column_is_named(column, message):
+    table = X.assign(b=column)
+    for data, name in (table, "'b'"), (table.to_numpy(), "1"):  # A split gives the second.
+        with pytest.raises((TypeError, ValueError), match=message) as error:
+            losses(data)
+        assert f"column {name}" in str(error.value).lower()
+
+
+@pytest.mark.parametrize(
+    "y, message",
+    [
+        (WORDS, "text .'ant'.*np.unique"),
+        (WORDS.astype("category"), "text .'ant'.*np.unique"),
+        (list(WORDS), "text .'ant'.*np.unique"),
+        (WORDS.where(Y < 2).astype("category").cat.codes, "-1 marks a missing value"),
+        (Y * 10, "label 10 .*np.unique"),
+        (Y / 4, "label 0.25 .*mse_loss"),
+        ([0, 1, NAN, 1], "nan.*dropna"),
+    ],
+)
+def test_bad_labels_get_their_cure(y, message):
+    scores = np.zeros((4, 3))
+    for use, first in (losses, X), (nn.cross_entropy, scores), (nn.accuracy, scores):
+        with pytest.raises((TypeError, ValueError), match=message):
+            use(first, y)
+
+
+def test_the_cures_work():
+    assert losses(y=np.unique(WORDS, return_inverse=True)[1]) == losses()
+    dummies = pd.get_dummies(X.assign(b=WORDS))
+    assert losses(dummies) == losses(np.column_stack([X["a"], np.eye(3)[Y]]))
+
+
+def test_two_classes_from_1_and_no_columns():
+    with pytest.raises(ValueError, match="pass y - 1"):
+        losses(y=X[["b"]] + 1, outputs=1, loss=nn.binary_cross_entropy_with_logits)
+    with pytest.raises(ValueError, match="X has no columns"):
+        losses(X[[]])
