@@ -18,6 +18,7 @@ __all__ = [
     "History",
     "Op",
     "Value",
+    "approximation",
     "check",
     "clip",
     "concatenate",
@@ -67,7 +68,7 @@ __all__ = [
 ]
 
 # Everything above the engine is loaded on first use, which keeps `import tinygrad_edu` quick.
-_MODULES = ("check", "datasets", "nn", "optim", "plots")
+_MODULES = ("approximation", "check", "datasets", "nn", "optim", "plots")
 _HOMES = {
     "gradcheck": "check",
     "find_nan": "check",
@@ -78,7 +79,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from tinygrad_edu import check, datasets, nn, optim, plots
+    from tinygrad_edu import approximation, check, datasets, nn, optim, plots
     from tinygrad_edu.check import find_nan, gradcheck
     from tinygrad_edu.training import History, fit
     from tinygrad_edu.viz import draw, explain
