@@ -10,6 +10,7 @@ import pytest
 import tinygrad_edu as tg
 from tests.helpers import NAN, close, r_spiral
 from tinygrad_edu import datasets, nn
+from tinygrad_edu.nn import tables
 
 DATA = Path(__file__).parent.parent / "data"
 COMMAS, SEMICOLONS = DATA / "spiral_write_csv.csv", DATA / "spiral_write_csv2.csv"
@@ -70,6 +71,12 @@ def test_column_types(dtype):
     table = X.astype({"b": dtype})
     assert losses(table) == losses(table.to_numpy()) == losses()
     assert losses(y=table["b"].rename("y")) == losses(y=X["b"].to_numpy())
+
+
+@pytest.mark.parametrize("huge", [np.float32(1e30), 1e300, 2**62])
+def test_numbers_whose_squares_overflow_are_finite(huge):
+    table = np.full((4, 2), huge)
+    close(tables.samples(table, Y)[0], table)
 
 
 def test_honest_columns_with_suspect_names_train():

@@ -86,7 +86,9 @@ def _table(table: Any, name: str, for_words: str) -> Array:
     if array.ndim == 0 or array.size == 0:
         lacking = "columns" if array.ndim and len(array) else "rows"
         raise ValueError(f"{name} has no {lacking}. Give one sample in each row.")
-    if not np.isfinite(array).all():
+    # A NaN or inf shows in the sum of squares, which is quick and needs no mask as large as MNIST.
+    flat = array.ravel("K")
+    if not np.isfinite(np.vdot(flat, flat)) and not np.isfinite(flat).all():
         place = tuple(np.argwhere(~np.isfinite(array))[0])
         column = f", column {(columns or range(array.shape[1]))[place[1]]!r}" if place[1:] else ""
         raise ValueError(
