@@ -248,3 +248,12 @@ def test_frozen_parameters_are_checked_like_the_others(frozen):
     report = tg.gradcheck(lambda *_: model([1, 2]).sum(), *parameters)
     assert report and all(checked.measured.all() for checked in report.inputs), report
     assert [i for i, p in enumerate(parameters) if not p.requires_grad] == frozen
+
+
+def test_a_slope_that_is_gone_before_it_shows():
+    def f(x):
+        return 1e9 + 1e-8 * np.tanh(1e3 * x)
+
+    assert "too small" in str(tg.gradcheck(f, 0.0))
+    assert tg.gradcheck(f, 0.0, grad=lambda x: 1e-5 * (1 - np.tanh(1e3 * x) ** 2))
+    assert not tg.gradcheck(f, 0.0, grad=lambda x: 1e-5)

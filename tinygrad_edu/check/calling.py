@@ -132,9 +132,9 @@ class Subject:
         with self._values_at(point, requires_grad=True):
             return on_arrays_or_values(other, point)[0]
 
-    def gradients(self, seeds: list[Array]) -> list[Point]:
+    def gradients(self, seeds: list[Array], point: Point | None = None) -> list[Point]:
         """The engine's gradients by the inputs, for each seed. No `.grad` is touched."""
-        with self.recorded(self.point) as (values, out):
+        with self.recorded(point or self.point) as (values, out):
             if not isinstance(out, Value):
                 out = Value(out)
             order = backward_order(out)

@@ -1,6 +1,7 @@
 """gradcheck: hold the engine's gradient, or a hand-written one, against finite differences."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from tinygrad_edu.check.calling import Point, Subject, names_of, point_of
 from tinygrad_edu.check.diagnosis.naming import diagnose
 from tinygrad_edu.check.differences import Slopes
 from tinygrad_edu.check.findings import InputReport
-from tinygrad_edu.check.flat import Flat
+from tinygrad_edu.check.flat import OUT_OF_DOMAIN, Flat
 from tinygrad_edu.check.replay import short_cut
 from tinygrad_edu.check.report import Report
 from tinygrad_edu.check.sampling import sampled_verdicts
@@ -77,6 +78,8 @@ def check_subject(
     with np.errstate(all="ignore"):
         flat = Flat(subject, weights)
         judge = _judge(flat, claims, _precision(out), rtol, atol)
+        gradients_at = claims_at or (lambda point: subject.gradients([weights], point)[0])
+        judge.claim_with = functools.partial(_claim_with, flat, gradients_at)
         checked = _findings(flat, judge, names, claims, most)
     report = Report("your gradient" if grad else "autograd", checked, notes)
     if wrong := [i for i, each in enumerate(checked) if not each.passed]:
@@ -96,6 +99,15 @@ def _judge(flat: Flat, claims: Point, eps: float, rtol: float, atol: float) -> J
         if claim.dtype == np.float32:
             rtols[span] = max(rtol, 1e-3)
     return Judge(slopes, flat_claims, rtols, atol)
+
+
+def _claim_with(flat: Flat, gradients_at: Callable[[Point], Point], i: int, entry: float) -> float:
+    point = list(flat.subject.point)
+    k, point[k] = flat.input_with(i, entry)
+    try:
+        return float(gradients_at(point)[k].flat[i - flat.spans[k].start])
+    except OUT_OF_DOMAIN:
+        return np.nan
 
 
 def _findings(

@@ -1,6 +1,7 @@
 """Whether the entries of a claimed gradient agree with the measured slopes."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,8 @@ class Judge:
     def __init__(self, slopes: Slopes, claims: Array, rtol: Array, atol: float) -> None:
         self.slopes, self.claims, self.rtol, self.atol = slopes, claims, rtol, atol
         self.has_failed = False
+        # The claim for an entry when that entry is set to another number, if it can be had.
+        self.claim_with: Callable[[int, float], float] | None = None
 
     def verdicts(self, entries: Array) -> dict[int, Verdict]:
         """The verdicts on these entries."""
@@ -80,6 +83,8 @@ class Judge:
             verdict = self._carefully(i, claim, noise)
             if verdict.passed:
                 return verdict
+        if abs(verdict.measured) < abs(claim) and self._is_fleeting(i):
+            return Verdict(True, verdict.measured, too_faint=True)
         self.has_failed = True
         return verdict
 
@@ -96,6 +101,18 @@ class Judge:
         is_smooth = found.error <= 1e-3 * abs(found.slope) + blur < math.inf
         slack = self.rtol.item(i) * abs(claim) + self.atol + 2 * (found.error + blur)
         return is_smooth and (not math.isfinite(claim) or abs(found.slope - claim) > slack)
+
+    def _is_fleeting(self, i: int) -> bool:
+        """Whether the claimed slope, by its own account, is gone before it could show in f.
+
+        Behind a saturated tanh, all that an entry can ever do to f may lie within the noise. The
+        long steps that rise above the noise then find f flat, and say nothing of the slope here.
+        """
+        slopes, claim = self.slopes, self.claims.item(i)
+        needed = 100 * slopes.blur(slopes.noise_levels[-1], slopes.centre, 1) / abs(claim)
+        if not self.claim_with or needed < CENTRAL_STEP * slopes.scales[i]:
+            return False
+        return any(self.claim_with(i, slopes.x[i] + way) / claim < 0.5 for way in (-needed, needed))
 
     def _carefully(self, i: int, claim: float, noise: float) -> Verdict:
         sides = [found for side in (-1, 1) if (found := self.slopes.one_sided(i, side, noise))]
