@@ -1,26 +1,27 @@
-"""Derivatives as functions: grad, jacobian and hessian. They nest, and never touch `.grad`."""
+"""Derivatives as functions: grad, jacobian, hessian and hvp. They nest, and never touch `.grad`."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from tinygrad_edu.engine.backward import backprop
-from tinygrad_edu.engine.forward import result
-from tinygrad_edu.engine.graph import backward_order, parents_in
+from tinygrad_edu.engine.graph import parents_in
+from tinygrad_edu.engine.memory import require_room
 from tinygrad_edu.engine.mode import is_recording, recording
-from tinygrad_edu.engine.node import Node
+from tinygrad_edu.engine.pullback import Operands, Pullback, as_values
+from tinygrad_edu.engine.tape import can_replay, replayed_hessian
 from tinygrad_edu.engine.value import Value
 from tinygrad_edu.ops.arrays import float_array
 from tinygrad_edu.ops.elementwise import identity
 from tinygrad_edu.ops.op import Data
-from tinygrad_edu.ops.shapes import operand, stack
+from tinygrad_edu.ops.shapes import concatenate, operand, stack
 
 Function: TypeAlias = Callable[..., Any]
 Argnums: TypeAlias = int | Sequence[int]
 
 
-class Trace:
+class Trace(Pullback):
     """One recorded call of f, which can be walked backwards from any seed."""
 
     def __init__(
@@ -31,30 +32,22 @@ class Trace:
         with recording(True):
             fresh = {i: _variable(args[i]) for i in positions}
             out = as_output(f(*(fresh.get(i, arg) for i, arg in enumerate(args)), **kwargs))
-        self.variables = [fresh[i] for i in positions]
-        self.out: Value = out if isinstance(out, Value) else Value(out, requires_grad=False)
+        super().__init__(out, [fresh[i] for i in positions])
 
         # Whatever is older than the variables belongs to the caller, who may differentiate our
         # result in turn. Only then is it worth recording the backward pass.
-        start = min(variable._birth for variable in self.variables)
-        nodes = backward_order(self.out, born_since=start)
-        edge = {self.out, *parents_in(nodes)}
-        self.nested = is_recording() and any(n._requires_grad and n._birth < start for n in edge)
+        older = [n for n in {self.out, *parents_in(self.nodes)} if n._birth < self.start]
+        self.nested = is_recording() and any(node._requires_grad for node in older)
+        self.operands = as_values if self.nested else None
         self.gives_values = self.nested or any(isinstance(args[i], Value) for i in positions)
 
-        self.affected: set[Node] = set(self.variables)
-        self.order: list[Node] = []
-        for node in reversed(nodes):
-            if not self.affected.isdisjoint(node._parents):
-                self.affected.add(node)
-                self.order.append(node)
-        self.order.reverse()
-
-    def gradients(self, seed: Data) -> list[Data]:
-        """For each variable, the gradient of sum(seed * out)."""
-        operands = _as_values if self.nested else None
-        grads = backprop(self.out, seed, self.order, self.affected, operands)
-        return [grads[v] if v in grads else np.zeros(v.shape, v.dtype) for v in self.variables]
+    def require_one_number(self) -> None:
+        """Refuse an output that has a Jacobian and no gradient."""
+        if self.out.size != 1:
+            raise ValueError(
+                f"A gradient is of one number, but the function returned shape {self.out.shape}. "
+                "Reduce the result with .sum(), or use tg.jacobian."
+            )
 
     def export(self, data: Data) -> Any:
         """A result as the caller expects it: a Value, or plain data that is the caller's own."""
@@ -99,32 +92,13 @@ def _variable(arg: Any) -> Value:
     return identity(arg) if isinstance(arg, Value) and arg.requires_grad else Value(arg)
 
 
-def _as_values(node: Node) -> tuple[Data, tuple[Data, ...]]:
-    """A node's output and inputs as Values, at the numbers that they had in the forward pass."""
-
-    def as_it_was(parent: Node, data: Data) -> Data:
-        if not parent._requires_grad:
-            return data
-        if parent._data is data and parent._lent_data is None:
-            return parent
-        return result(Value, data, identity, ((parent,), (data,), {}))
-
-    parents, inputs, _ = node._origin()
-    return as_it_was(node, node._data), tuple(map(as_it_was, parents, inputs))
-
-
 def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
     """The function that gives both f's value and its gradient, from one forward pass."""
 
     def value_and_gradient(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
         trace = Trace(f, argnums, args, kwargs)
-        if trace.out.size != 1:
-            raise ValueError(
-                f"A gradient is of one number, but the function returned shape {trace.out.shape}. "
-                "Reduce the result with .sum(), or use tg.jacobian."
-            )
-        seed = np.ones_like(trace.out._data)[()]
-        return trace.export(trace.out), trace.export_each(trace.gradients(seed))
+        trace.require_one_number()
+        return trace.export(trace.out), trace.export_each(trace.gradients(None, trace.operands))
 
     return value_and_gradient
 
@@ -149,27 +123,85 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
 
     def derivatives(*args: Any, **kwargs: Any) -> Any:
         trace = Trace(f, argnums, args, kwargs)
-        out, rows = trace.out, []
-        for entry in np.ndindex(out.shape):
-            seed = np.zeros(out.shape, out.dtype)
-            seed[entry] = 1
-            rows.append(trace.gradients(seed[()]))
-        blocks = [
-            stack([row[i] for row in rows]) if rows else np.zeros(0, variable.dtype)
-            for i, variable in enumerate(trace.variables)
-        ]
-        shapes = [out.shape + variable.shape for variable in trace.variables]
-        return trace.export_each([b.reshape(s) for b, s in zip(blocks, shapes, strict=True)])
+        return trace.export_each(_jacobians(trace, trace.operands))
 
     return derivatives
+
+
+def _jacobians(pullback: Pullback, operands: Operands | None) -> list[Data]:
+    out, rows, blocks = pullback.out, [], []
+    for entry in np.ndindex(out.shape):
+        seed = np.zeros(out.shape, out.dtype)
+        seed[entry] = 1
+        rows.append(pullback.gradients(seed[()], operands))
+    for i, variable in enumerate(pullback.variables):
+        block = stack([row[i] for row in rows]) if rows else np.zeros(0, variable.dtype)
+        blocks.append(block.reshape(out.shape + variable.shape))
+    return blocks
+
+
+def hessian_matrix(first: Pullback, operands: Operands | None = None) -> Data:
+    """The Jacobian of the gradient, with the entries of all variables in one row."""
+    second = first.of_gradient()
+    if operands is None and can_replay(second):
+        return replayed_hessian(second)
+    blocks, n = _jacobians(second, operands), second.out.size
+    pairs = zip(blocks, first.variables, strict=True)
+    return concatenate([block.reshape((n, variable.size)) for block, variable in pairs], 1)
 
 
 def hessian(f: Function, argnums: Argnums = 0) -> Function:
     """The second derivatives of a scalar function: the Jacobian of its gradient.
 
-    For a tuple of `argnums`, the result is a tuple of tuples of blocks.
+    For a tuple of `argnums`, the result is a tuple of tuples of blocks. A Hessian that is too
+    large for memory is refused with a MemoryError.
     """
-    if not isinstance(argnums, Sequence):
-        return jacobian(grad(f, argnums), argnums)
-    rows = [jacobian(grad(f, i), argnums) for i in argnums]
-    return lambda *args, **kwargs: tuple(row(*args, **kwargs) for row in rows)
+
+    def second_derivatives(*args: Any, **kwargs: Any) -> Any:
+        trace = Trace(f, argnums, args, kwargs)
+        trace.require_one_number()
+        edges = [0, *itertools.accumulate(variable.size for variable in trace.variables)]
+        require_room(edges[-1], max(v.dtype.itemsize for v in trace.variables), copies=2)
+        matrix = hessian_matrix(trace, trace.operands)
+        parts = list(zip(trace.variables, map(slice, edges, edges[1:]), strict=True))
+        rows = [
+            trace.export_each([_like(matrix[i, j].reshape(x.shape + y.shape), y) for y, j in parts])
+            for x, i in parts
+        ]
+        return tuple(rows) if trace.several else rows[0]
+
+    return second_derivatives
+
+
+def _like(block: Data, variable: Value) -> Data:
+    return block if block.dtype == variable.dtype else block.astype(variable.dtype)
+
+
+def hvp(f: Function, argnums: Argnums = 0) -> Function:
+    """The Hessian times a vector v, as `hvp(f)(*args, v)`. It is the gradient of ∇f · v.
+
+    The Hessian is never formed. For a tuple of `argnums`, v and the result are tuples.
+
+    >>> hvp(lambda x: (x**3).sum())([1.0, 2.0], [1.0, 0.5]).tolist()
+    [6.0, 6.0]
+    """
+    positions = argnums if isinstance(argnums, Sequence) else [argnums]
+
+    def product(*args: Any, **kwargs: Any) -> Any:
+        if len(args) < 2:
+            raise TypeError("Pass the vector after f's own arguments, as in tg.hvp(f)(x, v).")
+        vectors = [operand(v) for v in (args[-1] if positions is argnums else args[-1:])]
+
+        def slope_along_v(*args: Any) -> Any:
+            gradients = grad(f, positions)(*args, **kwargs)
+            have, want = [v.shape for v in vectors], [g.shape for g in gradients]
+            if have != want:
+                raise ValueError(
+                    f"v has shape {', '.join(map(str, have))}, but needs the shape of the "
+                    f"argument that is differentiated: {', '.join(map(str, want))}."
+                )
+            return sum((g * v).sum() for g, v in zip(gradients, vectors, strict=True))
+
+        return grad(slope_along_v, argnums)(*args[:-1])
+
+    return product
