@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tinygrad_edu.engine import Value, grad, hessian, jacobian, no_grad, value_and_grad
+from tinygrad_edu.engine import Value, grad, hessian, hvp, jacobian, no_grad, value_and_grad
 from tinygrad_edu.ops.contractions import einsum
 from tinygrad_edu.ops.elementwise import cos, exp, log, sigmoid, sin, softplus, sqrt, tanh
 from tinygrad_edu.ops.op import Op
@@ -33,6 +33,7 @@ __all__ = [
     "grad",
     "gradcheck",
     "hessian",
+    "hvp",
     "jacobian",
     "leaky_relu",
     "log",
