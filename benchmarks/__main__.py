@@ -7,7 +7,7 @@ import platform
 from importlib.metadata import version
 
 # Scalars go first. With PyTorch and JAX loaded, each garbage collection takes much longer.
-PARTS = ["scalars", "scaling", "seeing", "checking", "tensors"]
+PARTS = ["scalars", "scaling", "seeing", "checking", "tensors", "curvature"]
 
 
 def main():

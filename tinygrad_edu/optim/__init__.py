@@ -1,5 +1,8 @@
 """Optimizers: what to do with a gradient."""
 
+from tinygrad_edu.optim.descent import Result, minimize
 from tinygrad_edu.optim.optimizers import SGD, Adam, Optimizer
+from tinygrad_edu.optim.searching import LineSearch, Newton
+from tinygrad_edu.optim.stop import Stop
 
-__all__ = ["SGD", "Adam", "Optimizer"]
+__all__ = ["SGD", "Adam", "LineSearch", "Newton", "Optimizer", "Result", "Stop", "minimize"]

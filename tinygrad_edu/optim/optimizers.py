@@ -1,22 +1,13 @@
 """The stateful wrapper that applies an update rule to parameters."""
 
-import math
-import numbers
 from collections.abc import Iterable
 
 from tinygrad_edu.engine import Value
 from tinygrad_edu.engine.node import seal
 from tinygrad_edu.ops.op import Data
 from tinygrad_edu.optim import updates
+from tinygrad_edu.optim.settings import checked
 from tinygrad_edu.optim.updates import State
-
-
-def _checked(name: str, number: float, below: float = math.inf) -> float:
-    """A setting as a Python float, beside which float32 weights stay float32."""
-    if not isinstance(number, numbers.Real) or not 0 <= number < below:
-        limit = f" and below {below}" if below < math.inf else ""
-        raise ValueError(f"{name} must be a finite number, at least 0{limit}, not {number!r}.")
-    return float(number)
 
 
 class Optimizer:
@@ -49,7 +40,7 @@ class Optimizer:
 
     @lr.setter
     def lr(self, lr: float) -> None:
-        self._lr = _checked("lr", lr)
+        self._lr = checked("lr", lr)
 
     def update(self, w: Data, grad: Data, state: State) -> tuple[Data, State]:
         """The new weights and state of one parameter. The state is () at first."""
@@ -85,7 +76,7 @@ class SGD(Optimizer):
 
     def __init__(self, parameters: Iterable[Value], lr: float = 0.01, momentum: float = 0) -> None:
         super().__init__(parameters, lr)
-        self.momentum = _checked("momentum", momentum, below=1)
+        self.momentum = checked("momentum", momentum, below=1)
 
     def update(self, w: Data, grad: Data, state: State) -> tuple[Data, State]:
         if self.momentum:
@@ -104,8 +95,8 @@ class Adam(Optimizer):
         eps: float = 1e-8,
     ) -> None:
         super().__init__(parameters, lr)
-        self.betas = _checked("betas[0]", betas[0], 1), _checked("betas[1]", betas[1], 1)
-        self.eps = _checked("eps", eps)
+        self.betas = checked("betas[0]", betas[0], 1), checked("betas[1]", betas[1], 1)
+        self.eps = checked("eps", eps)
 
     def update(self, w: Data, grad: Data, state: State) -> tuple[Data, State]:
         return updates.adam(w, grad, state, self._lr, *self.betas, self.eps)

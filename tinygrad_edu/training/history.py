@@ -9,16 +9,22 @@ class History:
 
     `loss` is the mean over the epoch's batches, each taken before its step. The validation figures
     are taken after the epoch, and the accuracy only under the two cross-entropy losses.
+
+    `status` is a word for why training stopped, and `reason` a sentence. With early stopping,
+    `best_epoch` is the epoch whose weights the model has, counted from 1.
     """
 
     loss: list[float] = field(default_factory=list)
     validation_loss: list[float] = field(default_factory=list)
     validation_accuracy: list[float] = field(default_factory=list)
     interrupted: bool = False
+    status: str = "epochs"
+    reason: str = "All epochs have run."
+    best_epoch: int | None = None
 
     def interrupt(self) -> None:
         """Note that training was cut short, and drop the figures of the unfinished epoch."""
-        self.interrupted = True
+        self.interrupted, self.status, self.reason = True, "interrupted", "Ctrl-C was pressed."
         del self.validation_loss[len(self.loss) :], self.validation_accuracy[len(self.loss) :]
 
     def latest(self) -> str:
@@ -27,4 +33,6 @@ class History:
         return ", ".join(f"{name}={values[-1]:.4g}" for name, values in series.items() if values)
 
     def __repr__(self) -> str:
-        return f"History({len(self.loss)} epochs{', ' * bool(self.loss)}{self.latest()})"
+        status = f"status={self.status!r}" * (self.status != "epochs")
+        parts = f"{len(self.loss)} epochs", self.latest(), status
+        return f"History({', '.join(filter(None, parts))})"

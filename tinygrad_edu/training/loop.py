@@ -11,8 +11,12 @@ from tinygrad_edu.engine import Value, no_grad
 from tinygrad_edu.nn.tables import samples, validation_samples
 from tinygrad_edu.ops.arrays import Array, whole_number
 from tinygrad_edu.ops.shapes import reshape
+from tinygrad_edu.optim.searching import Searching
+from tinygrad_edu.optim.settings import Schedule
+from tinygrad_edu.optim.stopping import StoppingRules
 from tinygrad_edu.training.history import History
-from tinygrad_edu.training.steps import Steps
+from tinygrad_edu.training.steps import SearchingSteps, Steps
+from tinygrad_edu.training.watch import EarlyStopping, apply_rules
 from tinygrad_edu.training.weights import bad_start
 
 
@@ -28,12 +32,22 @@ def fit(
     seed: Any = 0,
     progress: bool = True,
     compile: bool = False,
+    *,
+    schedule: Schedule | None = None,
+    gtol: float | None = None,
+    rtol: float | None = None,
+    target: float | None = None,
+    patience: int | None = None,
 ) -> History:
     """Train `model` on the rows of X and their targets y: lists, arrays or pandas tables.
 
     `batch_size=None` takes one step on all rows in each epoch. With a size, the rows are shuffled
     by `seed`, and size 1 is the per-sample rule. `validation` is a pair (X, y) that is measured but
     never trained on. The default optimizer is Adam with lr=0.01.
+
+    `schedule(t)` gives the learning rate of step t = 0, 1, 2, ... After each epoch, `gtol`, `rtol`
+    and `target` can stop the training, as in `optim.minimize`. So can `patience`: that many epochs
+    without a lower validation loss. The model then goes back to its best epoch.
 
     Ctrl-C ends the training early: the model keeps its progress and the history is returned.
     A loss or a weight that stops being finite ends it with a FloatingPointError that says why.
@@ -48,6 +62,11 @@ def fit(
     if not callable(loss):
         raise TypeError(f"loss must be a function, such as nn.mse_loss, not {loss!r}.")
     optimizer = _optimizer_for(model, optimizer)
+    _check_schedule(schedule, optimizer)
+    rules = StoppingRules(gtol, rtol, target)
+    if patience is not None and validation is None:
+        raise ValueError("patience watches the validation loss. Pass validation=(X_val, y_val).")
+    early = None if patience is None else EarlyStopping(patience, optimizer)
     held_out = None if validation is None else validation_samples(validation, X)
     X, y = samples(X, y)
     if loss is nn.cross_entropy:
@@ -59,8 +78,10 @@ def fit(
     def loss_on(rows: Array | None) -> Value:
         return loss(model(X), y) if rows is None else loss(model(X.take(rows, 0)), y.take(rows, 0))
 
-    steps = Steps(loss_on, optimizer)
-    first = optimizer._snapshot()
+    steps = (SearchingSteps if isinstance(optimizer, Searching) else Steps)(
+        loss_on, optimizer, schedule
+    )
+    first, first_lr = optimizer._snapshot(), optimizer.lr
     bar = tqdm(range(epochs), unit="epoch", disable=not progress)
     try:
         try:
@@ -73,6 +94,17 @@ def fit(
                 history.loss.append(total / len(X))
                 if progress:
                     bar.set_postfix_str(history.latest(), refresh=False)
+                if early:
+                    early.check(history)
+                if rules.are_set:
+                    apply_rules(rules, history, lambda: loss_on(None), optimizer)
+                # After one batch that is stuck, the next may do better. The full batch cannot.
+                if (batch_size or len(X)) >= len(X) and (
+                    stuck := getattr(optimizer, "stuck", None)
+                ):
+                    raise optim.Stop(stuck.status, stuck.reason)
+        except optim.Stop as stop:
+            history.status, history.reason = stop.status, stop.reason
         except KeyboardInterrupt:
             history.interrupt()
         steps.look()
@@ -85,12 +117,38 @@ def fit(
         raise
     finally:
         bar.close()
+        if schedule:
+            optimizer.lr = first_lr
         # The last gradients belong to the old weights, and the next backward() must start afresh.
         optimizer.zero_grad()
         model.zero_grad()
-    if history.interrupted:
-        print(f"Interrupted after {len(history.loss)} of {epochs} epochs.", file=sys.stderr)
+    if early:
+        early.restore(history)
+    _announce(history, epochs, progress)
     return history
+
+
+def _announce(history: History, epochs: int, progress: bool) -> None:
+    """Say why training ended early. With no progress bar, only if nobody asked for that end."""
+    count = f"after {len(history.loss)} of {epochs} epochs"
+    is_asked_for = history.status in ("converged", "rtol", "target", "patience")
+    if history.interrupted:
+        print(f"Interrupted {count}.", file=sys.stderr)
+    elif history.status != "epochs" and (progress or not is_asked_for):
+        print(f"Stopped {count}. {history.reason}", file=sys.stderr)
+
+
+def _check_schedule(schedule: Schedule | None, optimizer: optim.Optimizer) -> None:
+    if schedule is not None and not callable(schedule):
+        raise TypeError(
+            f"schedule must be a function of the step, such as lambda t: 0.1 / (1 + t / 100), not "
+            f"{schedule!r:.60}."
+        )
+    if schedule is not None and isinstance(optimizer, Searching):
+        raise ValueError(
+            f"{type(optimizer).__name__} chooses its own step, so it takes no schedule. Leave the "
+            "schedule out, or use optim.SGD."
+        )
 
 
 def _labels(y: Array) -> Array:

@@ -5,13 +5,18 @@ one has gone bad, we go back to the last look and take the same steps again, thi
 """
 
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 from tinygrad_edu.check.nans import find_nan
 from tinygrad_edu.engine import Value
 from tinygrad_edu.ops.op import Data
-from tinygrad_edu.optim import Optimizer
+from tinygrad_edu.optim import Optimizer, Stop
+from tinygrad_edu.optim.objective import checked_loss
+from tinygrad_edu.optim.searching import Searching
+from tinygrad_edu.optim.settings import Schedule, scheduled
+from tinygrad_edu.training.blocked import blocked_weights
 from tinygrad_edu.training.weights import bad_update, spoiled
 
 STEPS_BETWEEN_LOOKS = 100
@@ -20,20 +25,29 @@ STEPS_BETWEEN_LOOKS = 100
 class Steps:
     """Takes steps on `loss_on(rows)`."""
 
-    def __init__(self, loss_on: Callable[[Any], Value], optimizer: Optimizer) -> None:
-        self.loss_on, self.optimizer = loss_on, optimizer
+    def __init__(
+        self,
+        loss_on: Callable[[Any], Value],
+        optimizer: Optimizer,
+        schedule: Schedule | None = None,
+    ) -> None:
+        self.loss_on, self.optimizer, self.schedule = loss_on, optimizer, schedule
+        self.taken, self.has_seen_a_graph = 0, False
         self.checkpoint = self.last_finite = optimizer._snapshot()
-        self.since_checkpoint: list[tuple[Any, int]] = []
+        self.since_checkpoint: list[tuple[Any, int, float]] = []
 
     def take(self, rows: Any, epoch: int) -> float:
         """One step. It returns the loss from before the step."""
+        if self.schedule:
+            self.optimizer.lr = scheduled(self.schedule, self.taken)
+            self.taken += 1
         loss = self._loss(rows)
         number = loss.item()
         if not math.isfinite(number):
             self.look()  # The cause may lie in an earlier step.
             raise _stopped(f"The loss became {number}", epoch, find_nan(loss))
         self._descend(loss)
-        self.since_checkpoint.append((rows, epoch))
+        self.since_checkpoint.append((rows, epoch, self.optimizer._lr))
         if len(self.since_checkpoint) == STEPS_BETWEEN_LOOKS:
             self.look()
         return number
@@ -50,7 +64,8 @@ class Steps:
         is_kept = not spoiled(self.last_finite[0], self.checkpoint[0])
         fallback = self.last_finite if is_kept else self.checkpoint
         optimizer._load(*self.checkpoint)
-        for rows, epoch in self.since_checkpoint:
+        for rows, epoch, lr in self.since_checkpoint:
+            optimizer.lr = lr
             loss = self._loss(rows)
             self._descend(loss)
             if spoiled(optimizer._snapshot()[0], self.last_finite[0]):
@@ -66,20 +81,37 @@ class Steps:
 
     def _loss(self, rows: Any) -> Value:
         self.optimizer.zero_grad()
-        loss = self.loss_on(rows)
-        if not isinstance(loss, Value):
-            raise TypeError(
-                f"The loss must be a Value, not {type(loss).__name__}. Compute it from the "
-                "model's output, not from its .data or .item()."
-            )
-        if loss.size != 1:
-            raise ValueError(f"The loss has shape {loss.shape}, not one number. Take its .mean().")
+        loss = checked_loss(self.loss_on(rows))
+        if not self.has_seen_a_graph:
+            self.has_seen_a_graph = True
+            if message := blocked_weights(loss, self.optimizer.parameters):
+                warnings.warn(message, stacklevel=4)
         return loss
 
     def _descend(self, loss: Value) -> None:
         self.last_finite = self.optimizer._snapshot()
         loss.backward()
         self.optimizer.step()
+
+
+class SearchingSteps(Steps):
+    """Steps of line search or Newton. They try their new weights, so none can go bad unseen."""
+
+    optimizer: Searching
+
+    def take(self, rows: Any, epoch: int) -> float:
+        before = self.optimizer._snapshot()
+        try:
+            number = self.optimizer.step(lambda: self._loss(rows))
+        except Stop as stop:
+            if stop.status != "nan":
+                raise
+            loss = self._loss(rows)
+            if math.isfinite(loss.item()):
+                self.last_finite = before
+            raise _stopped("No step could be taken", epoch, find_nan(loss) or stop) from None
+        self.last_finite = before
+        return number
 
 
 def _stopped(event: str, epoch: int, cause: object) -> FloatingPointError:

@@ -1,0 +1,31 @@
+"""Checks on learning rates, schedules and tolerances."""
+
+import math
+import numbers
+from collections.abc import Callable
+from typing import TypeAlias
+
+# The learning rate for step t, counted from 0.
+Schedule: TypeAlias = Callable[[int], float]
+
+
+def checked(name: str, number: object, below: float = math.inf) -> float:
+    """A setting as a Python float, beside which float32 weights stay float32."""
+    if not isinstance(number, numbers.Real) or not 0 <= float(number) < below:
+        limit = f" and below {below}" if below < math.inf else ""
+        cure = " Pass a schedule as tg.fit(..., schedule=...)." * (
+            name == "lr" and callable(number)
+        )
+        raise ValueError(
+            f"{name} must be a finite number, at least 0{limit}, not {number!r}.{cure}"
+        )
+    return float(number)
+
+
+def scheduled(schedule: Schedule, t: int) -> float:
+    """The learning rate for step t."""
+    try:
+        return checked("The schedule's learning rate", schedule(t))
+    except Exception as error:
+        error.add_note(f"This happened in schedule({t}). Steps are counted from 0.")
+        raise

@@ -1,0 +1,38 @@
+"""Explain why nothing will move, when a step function stands between the weights and the loss."""
+
+from typing import Any
+
+from tinygrad_edu.engine import Value
+from tinygrad_edu.engine.graph import backward_order, parents_in
+from tinygrad_edu.engine.node import Node
+from tinygrad_edu.ops import piecewise
+
+STEP_FUNCTIONS = {
+    piecewise.sign,
+    piecewise.signum,
+    piecewise.floor,
+    piecewise.ceil,
+    piecewise.floor_divide,
+}
+
+
+def blocked_weights(loss: Value, parameters: list[Value]) -> str | None:
+    """A message about the parameters whose every path to the loss has a step function on it."""
+    order = backward_order(loss)
+    reached: set[Node] = {loss}
+    culprit: Any = None
+    for node in filter(reached.__contains__, order):
+        if node._op in STEP_FUNCTIONS:
+            culprit = node._op
+        else:
+            reached.update(node._parents)
+    blocked = parents_in(order) - reached if culprit else set()
+    names = [p._name(capital=False) for p in parameters if p in blocked and p.requires_grad]
+    if not names:
+        return None
+    listed = ", ".join(names[:6]) + f" and {len(names) - 6} more" * (len(names) > 6)
+    return (
+        f"Training cannot move {listed}: each path to the loss goes through {culprit.name}, whose "
+        "slope is 0 everywhere, so the gradient is 0. Train with a smooth function in its place, "
+        "such as tanh."
+    )
