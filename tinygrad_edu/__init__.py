@@ -26,6 +26,7 @@ __all__ = [
     "datasets",
     "draw",
     "einsum",
+    "exercises",
     "exp",
     "explain",
     "find_nan",
@@ -69,7 +70,7 @@ __all__ = [
 ]
 
 # Everything above the engine is loaded on first use, which keeps `import tinygrad_edu` quick.
-_MODULES = ("approximation", "check", "datasets", "nn", "optim", "plots")
+_MODULES = ("approximation", "check", "datasets", "exercises", "nn", "optim", "plots")
 _HOMES = {
     "gradcheck": "check",
     "find_nan": "check",
@@ -80,7 +81,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from tinygrad_edu import approximation, check, datasets, nn, optim, plots
+    from tinygrad_edu import approximation, check, datasets, exercises, nn, optim, plots
     from tinygrad_edu.check import find_nan, gradcheck
     from tinygrad_edu.training import History, fit
     from tinygrad_edu.viz import draw, explain

@@ -1,0 +1,163 @@
+"""A filled-in starter file. The keyword parameters of some solutions plant a typical mistake."""
+
+import numpy as np
+
+import tinygrad_edu as tg
+
+
+def sigmoid(z):
+    return 1 / (1 + np.exp(-z))
+
+
+def chain_rule(x):
+    u = 3 * x + 1
+    return 2 * np.sin(u) * np.cos(u) * 3
+
+
+def neuron(w, b, x, y):
+    a = np.exp(w * x + b)
+    return (a - y) * a * x, (a - y) * a
+
+
+def used_twice(x, y):
+    return np.sin(x) + (x + y) * np.cos(x), np.sin(x)
+
+
+def backward_order(parents):
+    order = []
+
+    def visit(node):
+        if node not in order:
+            for parent in parents[node]:
+                visit(parent)
+            order.append(node)
+
+    visit("L")
+    return order[::-1]
+
+
+def sign_slope(z):
+    return np.zeros_like(z)
+
+
+def relu_slope(z):
+    return z > 0
+
+
+def leaky_relu_slope(z, alpha):
+    return np.where(z > 0, 1, alpha)
+
+
+def sigmoid_slope(z):
+    return sigmoid(z) * (1 - sigmoid(z))
+
+
+def tanh_slope(z):
+    return 1 - np.tanh(z) ** 2
+
+
+def central_differences(f, x, h):
+    return [(f(x + step) - f(x - step)) / (2 * h) for step in h * np.eye(len(x))]
+
+
+def output_delta(z, y):
+    return (sigmoid(z) - y) * sigmoid_slope(z)
+
+
+def hidden_delta(z, W_next, delta_next):
+    return (W_next.T @ delta_next) * tanh_slope(z)
+
+
+def layer_gradients(W, b, a, delta):
+    return np.outer(delta, a), delta
+
+
+def bug_weight_gradient(W, a, delta):
+    return np.outer(delta, a)
+
+
+def bug_two_conventions(W, a, delta):
+    return np.array([[delta[j] * a[i] for i in range(len(a))] for j in range(len(delta))])
+
+
+def bug_layer_shape(a, W, delta):
+    return W.T @ delta
+
+
+def bug_hidden_weights(W, x, W_next, delta_next):
+    return np.outer(hidden_delta(W @ x, W_next, delta_next), x)
+
+
+def broadcasting(scale, shift, X, delta):
+    return (delta * X).sum(axis=0), delta.sum(axis=0)
+
+
+def batch_layer(W, b, X, Y):
+    delta = output_delta(X @ W.T + b, Y) / len(X)
+    return delta.T @ X, delta.sum(axis=0)
+
+
+def softmax_cross_entropy(Z, y):
+    P = np.exp(Z) / np.exp(Z).sum(axis=1, keepdims=True)
+    P[np.arange(len(Z)), y] -= 1
+    return P / len(Z)
+
+
+def weight_penalty(w, b, X, y, lam):
+    delta = 2 * (X @ w + b - y) / len(X)
+    return X.T @ delta + 2 * lam * w, delta.sum()
+
+
+def two_layers(W1, b1, W2, b2, x, y, slope=tanh_slope, back=np.transpose):
+    z1 = W1 @ x + b1
+    delta2 = output_delta(W2 @ np.tanh(z1) + b2, y)
+    delta1 = (back(W2) @ delta2) * slope(z1)
+    return np.outer(delta1, x), delta1, np.outer(delta2, np.tanh(z1)), delta2
+
+
+def backward_pass(parameters, x, y, slope=lambda a: a * (1 - a), back=np.transpose):
+    layers, outputs = list(zip(parameters[::2], parameters[1::2], strict=True)), [x]
+    for W, b in layers:
+        outputs.append(sigmoid(W @ outputs[-1] + b))
+    da, gradients = outputs[-1] - y, []
+    for W, _ in reversed(layers):
+        delta = da * slope(outputs.pop())
+        gradients = [np.outer(delta, outputs[-1]), delta, *gradients]
+        da = back(W) @ delta
+    return gradients
+
+
+def shared_weights(W, X, y, steps=None, back=np.transpose):
+    states = [np.zeros(len(y))]
+    for x in X:
+        states.append(np.tanh(W @ states[-1] + x))
+    dh, dW = states[-1] - y, 0
+    for _ in X[:steps]:
+        delta = dh * (1 - states.pop() ** 2)
+        dW, dh = dW + np.outer(delta, states[-1]), back(W) @ delta
+    return dW
+
+
+def own_primitive():
+    return tg.Op(
+        "hypot",
+        np.hypot,
+        lambda grad, out, a, b: grad * a / out,
+        lambda grad, out, a, b: grad * b / out,
+    )
+
+
+def bug_descent_lemma(loss, g, eta):
+    return loss - eta / 2 * (g @ g)
+
+
+def line_search_step(w, g, H):
+    return w - (g @ g) / (g @ H @ g) * g
+
+
+def newton_step(w, g, H):
+    return w - np.linalg.inv(H) @ g
+
+
+def bug_damped_newton(w, g, H, damping):
+    return newton_step(w, g, H + damping * np.eye(len(w)))

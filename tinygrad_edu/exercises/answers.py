@@ -1,0 +1,184 @@
+"""Run a student's code, and turn whatever goes wrong into a message about that code."""
+
+import copy
+import inspect
+import linecache
+import runpy
+import sys
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu.check import Mistake, finite_differences
+from tinygrad_edu.engine.backward import backprop
+from tinygrad_edu.nn.tables import numbers
+from tinygrad_edu.ops.arrays import Array
+
+LIBRARIES = {"tinygrad_edu", "numpy", *sys.stdlib_module_names}
+SHORTCUTS = {"the engine's backward pass": backprop, "finite_differences": finite_differences}
+
+
+class Rejected(Exception):
+    """Ends a trial early, however deep inside the checker the answer was called."""
+
+    def __init__(self, kind: str, message: str, cure: str = "") -> None:
+        super().__init__(message)
+        self.mistake = Mistake(kind, message, cure)
+
+
+class UnusableFile(ValueError):
+    """A file that cannot be run or written. The message says why."""
+
+
+def load_file(path: str | Path) -> dict[str, Any]:
+    """Run a Python file, as `import` would, and give what it defines."""
+    if not Path(path).is_file():
+        raise UnusableFile(f"There is no file {path}. Check its name and the current folder.")
+    if Path(path).suffix == ".ipynb":
+        raise UnusableFile(f"{path} is a notebook. Call each exercise's .check() inside it.")
+    try:
+        return runpy.run_path(str(path))
+    except SyntaxError as error:
+        place = f", line {error.lineno}" if error.lineno else ""
+        raise UnusableFile(
+            f"{error.filename or path}{place} is not valid Python: {error.msg}. "
+            "Correct it, and save the file as UTF-8."
+        ) from None
+    except (Exception, SystemExit) as error:
+        raise UnusableFile(
+            f"Running {path} {_what_happened(error)} Correct that, or move code that is no "
+            'answer under `if __name__ == "__main__":`.'
+        ) from None
+
+
+class Answer:
+    """A student's function. It is called on copies of the inputs, and may raise `Rejected`."""
+
+    def __init__(self, function: Any, name: str) -> None:
+        self.function, self.name = function, name
+
+    def __call__(self, inputs: Mapping[str, Any]) -> Any:
+        self._check_signature(list(inputs))
+        copies = {name: copy.deepcopy(each) for name, each in inputs.items()}
+        try:
+            with np.errstate(all="ignore"), _watching_for_shortcuts() as taken:
+                returned = self.function(*copies.values())
+        except NotImplementedError as error:
+            raise Rejected(
+                "not_started",
+                f"{self.name} {_what_happened(error)}",
+                "Put your answer in place of that line.",
+            ) from None
+        except (Exception, SystemExit) as error:
+            raise Rejected("raised", f"{self.name} {_what_happened(error)}") from None
+        if changed := [name for name in inputs if not _same(inputs[name], copies[name])]:
+            raise Rejected(
+                "changed_input",
+                f"{self.name} changes its input {changed[0]}, which belongs to the caller.",
+                "Work on a copy. On an array, `a -= b` and `a[i] = b` write into a itself, "
+                "while `a = a - b` makes a new one.",
+            )
+        if returned is None:
+            raise Rejected("returned", f"{self.name} returns None.", "Is a `return` missing?")
+        if taken:
+            raise Rejected(
+                "shortcut",
+                f"{self.name} calls {taken[0]}, which does the exercise for you.",
+                "Work it out yourself, and write it in plain NumPy.",
+            )
+        return returned
+
+    def arrays(self, inputs: Mapping[str, Any], names: list[str]) -> tuple[Array, ...]:
+        """Call a function that must return one number or array for each of `names`."""
+        returned = self(inputs)
+        if len(names) == 1:  # A list is then the one array.
+            is_several = isinstance(returned, tuple)
+        else:
+            is_stack = isinstance(returned, np.ndarray) and returned.shape[:1] == (len(names),)
+            is_several = is_stack or isinstance(returned, tuple | list)
+        parts = returned if is_several else [returned]
+        if len(parts) != len(names):
+            raise Rejected(
+                "returned",
+                f"{self.name} returns {len(parts)} result(s), but the task asks for {len(names)}.",
+                f"Return {', '.join(names)}.",
+            )
+        try:
+            found = [numbers(part, name) for part, name in zip(parts, names, strict=True)]
+        except (TypeError, ValueError) as error:
+            raise Rejected("returned", f"In what {self.name} returns, {error}") from None
+        return tuple(each if each.dtype.kind == "f" else each.astype(float) for each in found)
+
+    def _check_signature(self, names: list[str]) -> None:
+        if not callable(self.function):
+            raise Rejected(
+                "signature",
+                f"{self.name} must be a function, not {type(self.function).__name__}.",
+                "Pass the function itself, without calling it.",
+            )
+        try:
+            signature = inspect.signature(self.function)
+            signature.bind(*names)
+            own = list(signature.parameters)
+            fits = own == names or sorted(own) != sorted(names)  # Renamed is fine, shuffled is not.
+        except ValueError:  # Some built-in functions do not tell.
+            return
+        except TypeError:
+            fits = False
+        if not fits:
+            raise Rejected(
+                "signature",
+                f"{self.name} takes {signature}, but is called with ({', '.join(names)}).",
+                "Give it those parameters, in that order.",
+            )
+
+
+@contextmanager
+def _watching_for_shortcuts() -> Iterator[list[str]]:
+    """Lists the calls, in this thread, of the package's own ways to get a gradient."""
+    taken: list[str] = []
+    watched = {function.__code__: name for name, function in SHORTCUTS.items()}
+
+    def watch(frame: FrameType, event: str, _: Any) -> None:
+        if event == "call" and frame.f_code in watched:
+            taken.append(watched[frame.f_code])
+
+    if sys.getprofile():  # A real profiler has the hook, and keeps it.
+        yield taken
+        return
+    sys.setprofile(watch)
+    try:
+        yield taken
+    finally:
+        sys.setprofile(None)
+
+
+def _what_happened(error: BaseException) -> str:
+    """The error, at the last line on its way that is the student's and not a library's."""
+    place = ""
+    for frame, number in traceback.walk_tb(error.__traceback__):
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in LIBRARIES:
+            linecache.checkcache(frame.f_code.co_filename)
+            line = linecache.getline(frame.f_code.co_filename, number).strip()
+            place = f" at line {number}" + (f", `{line}`" if line else "")
+    if isinstance(error, SystemExit):
+        return f"exits the program{place}."
+    reason = f": {error}".rstrip(":. ")
+    return f"raises {type(error).__name__}{place}{reason}."
+
+
+def _same(before: Any, after: Any) -> bool:
+    if isinstance(before, dict):
+        return _same(list(before.items()), list(after.items()))
+    if type(before) is not type(after):
+        return False
+    if isinstance(before, list | tuple):
+        return len(before) == len(after) and all(map(_same, before, after))
+    if isinstance(before, np.ndarray):  # Adding h and taking it off again leaves rounding error.
+        return before.shape == after.shape and np.allclose(before, after, rtol=0, atol=1e-12)
+    return before is after or bool(before == after)

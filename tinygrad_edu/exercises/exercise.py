@@ -1,0 +1,133 @@
+"""An exercise: a statement, a stub, hints, and a judge that tries an answer on random inputs."""
+
+import ast
+import inspect
+import re
+import secrets
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from tinygrad_edu.check import Mistake
+from tinygrad_edu.engine.transforms import Function
+from tinygrad_edu.exercises.answers import Answer, Rejected
+from tinygrad_edu.exercises.display import Card, code, columns
+from tinygrad_edu.exercises.inputs import Input, Trial, signed
+from tinygrad_edu.exercises.results import Result
+from tinygrad_edu.ops.arrays import whole_number
+
+Judge: TypeAlias = Callable[[Answer, Trial], Mistake | None]
+Inputs: TypeAlias = Mapping[str, str | Input]
+
+TRIALS = 5
+BLANK = "raise NotImplementedError"
+
+
+class Exercise(Card):
+    """Displays as its statement and stub. `from_forward` and `from_reference` make one.
+
+    The name is that of `source`, and its docstring gives the title and the statement. `returns`
+    ends the statement, and `start` is the body of the stub.
+    """
+
+    def __init__(
+        self,
+        source: Function,
+        inputs: Inputs,
+        judge: Judge,
+        *,
+        hints: Sequence[str] = (),
+        start: str = BLANK,
+        returns: str = "",
+    ) -> None:
+        self.name = source.__name__
+        if not (docstring := inspect.getdoc(source)):
+            raise ValueError(f"{self.name} needs a docstring: a title, and then the statement.")
+        title, *paragraphs = re.split(r"\n\s*\n", docstring)
+        self.title = " ".join(title.split()).rstrip(".")
+        self.inputs = {n: x if isinstance(x, Input) else signed(x) for n, x in inputs.items()}
+        self.hints = [hints] if isinstance(hints, str) else list(hints)
+        self.judge = judge
+        self.stub = f"def {self.name}({', '.join(inputs)}):\n{code(inspect.cleandoc(start))}"
+        table = columns([(name, each.description) for name, each in self.inputs.items()])
+        task = [*paragraphs, table, returns]
+        heading = f"{self.name}: {self.title}"
+        self.statement = repr(Card(heading, *task))
+        super().__init__(heading, *task, "Start from:", code(self.stub))
+
+    def hint(self, level: int = 1) -> Card:
+        """The hints up to `level`. The first is a nudge, and the last is nearly the answer."""
+        shown = self.hints[: whole_number("The level of a hint", level)]
+        heading = f"{len(shown)} of {len(self.hints)} hints" if shown else "no hints"
+        return Card(f"{self.name}: {heading}", *(f"{i}. {h}" for i, h in enumerate(shown, 1)))
+
+    def check(self, answer: Any, seed: int | None = None) -> Result:
+        """Try the function `answer` on fresh random inputs, or on those that `seed` gives."""
+        seed = chosen_seed(seed)
+        if answer is None:
+            message = f"There is no function {self.name}."
+            return Result(self.name, seed, Mistake("missing", message, "Start from the stub."))
+        if _body(answer) == _body(self.stub):
+            message = f"{self.name} is still the stub."
+            return Result(self.name, seed, Mistake("not_started", message, "Edit its body."))
+        for number in range(TRIALS):
+            trial = Trial(self.inputs, seed, number)
+            if mistake := self._judged(answer, trial):
+                if mistake.kind in ("raised", "shape") and len(trial.sizes) > 1:
+                    mistake = self._explained(mistake, answer, seed, number)
+                return Result(self.name, seed, mistake, trial.inputs)
+        return Result(self.name, seed)
+
+    def assert_correct(self, answer: Any, seed: int | None = None) -> None:
+        """`check` for pytest and nbgrader: the feedback is the message of an AssertionError."""
+        __tracebackhide__ = True
+        if not (result := self.check(answer, seed)):
+            raise AssertionError(repr(result))
+
+    def _judged(self, answer: Any, trial: Trial) -> Mistake | None:
+        try:
+            return self.judge(Answer(answer, self.name), trial)
+        except Rejected as rejection:
+            return rejection.mistake
+        except Exception as error:
+            error.add_note(f"This is a fault in the exercise {self.name}, not in the answer.")
+            raise
+
+    def _explained(self, clash: Mistake, answer: Any, seed: int, number: int) -> Mistake:
+        """Shapes that clash leave no numbers to diagnose. With all sizes equal there are some."""
+        cause = self._judged(answer, Trial(self.inputs, seed, number, square=True))
+        if cause is None:
+            return clash._replace(cure="It works when all sizes are equal. Are two mixed up?")
+        if cause.kind in ("raised", "shape", "unknown"):
+            return clash
+        return cause._replace(message=f"{clash.message} With all sizes equal: {cause.message}")
+
+
+def from_judge(inputs: Inputs, **options: Any) -> Callable[[Judge], Exercise]:
+    """Make an exercise from `judge(answer, trial)`, which returns a Mistake or None."""
+    return lambda judge: Exercise(judge, inputs, judge, **options)
+
+
+def in_order_of(function: Function, inputs: Inputs) -> Inputs:
+    """The inputs in the order of the function's parameters, which must be the same names."""
+    names = list(inspect.signature(function).parameters)
+    if set(names) != set(inputs):
+        raise ValueError(
+            f"{function.__name__} takes ({', '.join(names)}), but there are shapes for "
+            f"({', '.join(inputs)}). Give one for each parameter."
+        )
+    return {name: inputs[name] for name in names}
+
+
+def chosen_seed(seed: int | None) -> int:
+    """A fresh seed is short, so that a student can type it to see a failure again."""
+    return secrets.randbelow(10**6) if seed is None else whole_number("seed", seed, least=0)
+
+
+def _body(function: Any) -> list[str] | None:
+    """The statements of a function or of its text, whatever its layout and comments."""
+    try:
+        text = function if isinstance(function, str) else inspect.getsource(function)
+        return [ast.dump(each) for each in ast.parse(textwrap.dedent(text)).body[0].body]  # type: ignore[attr-defined]
+    except (OSError, TypeError, SyntaxError, AttributeError, IndexError):  # A lambda, or no source.
+        return None

@@ -1,0 +1,57 @@
+"""Exercises whose answer is a gradient. `gradcheck` judges them, so they need no answer key."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from tinygrad_edu.check import Mistake, gradcheck
+from tinygrad_edu.engine import Value
+from tinygrad_edu.engine.transforms import Function
+from tinygrad_edu.exercises.answers import Answer
+from tinygrad_edu.exercises.exercise import Exercise, Inputs, in_order_of
+from tinygrad_edu.exercises.inputs import Input, Trial
+
+
+def from_forward(inputs: Inputs, *, by: str = "", **options: Any) -> Callable[[Function], Exercise]:
+    """Make a forward function into the exercise of deriving its gradient by hand.
+
+    `inputs` has each parameter's shape. `by` names those whose gradients are asked for, by default
+    all but class labels. The options are those of `Exercise`, such as `hints`.
+
+    >>> @from_forward({"w": "n", "x": "n"}, by="w")
+    ... def dot(w, x):
+    ...     "The gradient of w @ x."
+    ...     return w @ x
+    >>> dot.check(lambda w, x: x)
+    dot: passed
+    """
+
+    def define(forward: Function) -> Exercise:
+        ordered = in_order_of(forward, inputs)
+        free = [n for n, x in ordered.items() if not (isinstance(x, Input) and x.constant)]
+        names = by.replace(",", " ").split() or free
+        if not set(names) <= set(free):
+            raise ValueError(f"by={by!r} must choose from these inputs: {', '.join(free)}.")
+        results = [f"d{name}" for name in names]
+
+        def judge(answer: Answer, trial: Trial) -> Mistake | None:
+            def moved(point: tuple[Any, ...]) -> dict[str, Any]:
+                return trial.inputs | dict(zip(names, point, strict=True))
+
+            return gradient_mistake(
+                lambda *point: forward(*moved(point).values()),
+                lambda *point: answer.arrays(moved(point), results),
+                {name: trial.inputs[name] for name in names},
+            )
+
+        returns = f"Return the gradient by {names[0]}, in the shape of {names[0]}."
+        if len(names) > 1:
+            returns = f"Return `{', '.join(results)}`: each gradient in the shape of its input."
+        return Exercise(forward, ordered, judge, **{"returns": returns, **options})
+
+    return define
+
+
+def gradient_mistake(f: Function, claim: Function, point: Mapping[str, Any]) -> Mistake | None:
+    """The diagnosis of the gradient that `claim` gives for f, with the inputs called by name."""
+    labelled = [Value(x, label=name) for name, x in point.items()]
+    return gradcheck(f, *labelled, grad=claim).mistake

@@ -1,0 +1,65 @@
+"""Exercises whose answer is some other array. It is held against a reference, and known slips."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tinygrad_edu.check import Mistake
+from tinygrad_edu.engine.transforms import Function
+from tinygrad_edu.exercises.answers import Answer
+from tinygrad_edu.exercises.exercise import Exercise, Inputs, in_order_of
+from tinygrad_edu.exercises.inputs import Trial
+from tinygrad_edu.nn.tables import numbers
+from tinygrad_edu.ops.arrays import Array
+
+
+class Slip(NamedTuple):
+    """A typical wrong answer: `gives(right, *inputs)` is its result, from the right one."""
+
+    kind: str
+    gives: Function
+    message: str
+    cure: str = ""
+
+
+def from_reference(
+    inputs: Inputs, *, slips: Sequence[Slip] = (), **options: Any
+) -> Callable[[Function], Exercise]:
+    """Make a function into the exercise of computing the same number or array."""
+
+    def define(reference: Function) -> Exercise:
+        def judge(answer: Answer, trial: Trial) -> Mistake | None:
+            return value_mistake(answer, reference, trial.inputs, slips)
+
+        return Exercise(reference, in_order_of(reference, inputs), judge, **options)
+
+    return define
+
+
+def value_mistake(
+    answer: Answer, reference: Function, inputs: Mapping[str, Any], slips: Sequence[Slip] = ()
+) -> Mistake | None:
+    """The first slip that gives the answer's numbers or, failing that, where they are wrong."""
+    (found,) = answer.arrays(inputs, ["the result"])
+    right = numbers(reference(*inputs.values()))
+    if _agree(found, right):
+        return None
+    for slip in slips:
+        if _agree(found, numbers(slip.gives(right, *inputs.values()))):
+            return Mistake(slip.kind, slip.message, slip.cure)
+    if found.shape != right.shape:
+        return Mistake(
+            "shape", f"{answer.name} returns shape {found.shape}, but needs shape {right.shape}."
+        )
+    worst = np.unravel_index(np.argmax(np.abs(found - right)), right.shape)
+    place = f" at {[int(i) for i in worst]}" if worst else ""
+    return Mistake(
+        "unknown",
+        f"{answer.name} gives {found[worst]:.8g}{place}, where {right[worst]:.8g} is right.",
+    )
+
+
+def _agree(found: Array, right: Array) -> bool:
+    tolerance = 1e-6 * np.abs(right).max() + 1e-12
+    return found.shape == right.shape and bool(np.all(np.abs(found - right) <= tolerance))

@@ -1,0 +1,86 @@
+"""A numbered list of exercises, its starter file, and the check of that file once it is filled."""
+
+import difflib
+import shlex
+import textwrap
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from tinygrad_edu.exercises.answers import UnusableFile, load_file
+from tinygrad_edu.exercises.display import Card, columns
+from tinygrad_edu.exercises.exercise import Exercise, chosen_seed
+from tinygrad_edu.exercises.results import Summary
+
+COMMAND = "python -m tinygrad_edu.exercises"
+HEADER = """\
+# Fill in the functions below, in any order. Then, in this folder:
+#
+#     {command} check {file}
+#     {command} hint NAME
+
+import numpy as np
+
+import tinygrad_edu as tg"""
+
+
+class Sheet(Card):
+    """Exercises in order, numbered from 1. `command` is how a student reaches them in a shell."""
+
+    def __init__(self, exercises: Iterable[Exercise], command: str = COMMAND) -> None:
+        self.command = command
+        self._named: dict[str, Exercise] = {}
+        for exercise in exercises:
+            if self._named.setdefault(exercise.name, exercise) is not exercise:
+                raise ValueError(f"Two exercises are called {exercise.name}. Rename one.")
+        rows = [(f"{i:2}  {each.name}", each.title) for i, each in enumerate(self, 1)]
+        super().__init__("Exercises", columns(rows))
+
+    @classmethod
+    def from_file(cls, path: str | Path) -> "Sheet":
+        """Run an instructor's file, and collect the exercises that it gives a name to."""
+        found = [each for each in load_file(path).values() if isinstance(each, Exercise)]
+        if not found:
+            raise UnusableFile(f"{path} has no exercises. Define one with exercises.from_forward.")
+        return cls(found, f"{COMMAND} --from {shlex.quote(str(path))}")
+
+    def __iter__(self) -> Iterator[Exercise]:
+        return iter(self._named.values())
+
+    def __contains__(self, exercise: object) -> bool:
+        return exercise in self._named.values()
+
+    def __len__(self) -> int:
+        return len(self._named)
+
+    def get(self, name: str | int) -> Exercise:
+        """The exercise with this name or number."""
+        known = self._named | {str(i): each for i, each in enumerate(self, 1)}
+        if str(name) not in known:
+            close = difflib.get_close_matches(str(name), self._named, n=1)
+            cure = f"Did you mean {close[0]}?" if close else f"Use a name, or 1 to {len(self)}."
+            raise LookupError(f"There is no exercise {name!r}. {cure}")
+        return known[str(name)]
+
+    def select(self, *names: str | int) -> "Sheet":
+        """A sheet of just these exercises."""
+        return Sheet(map(self.get, names), self.command)
+
+    def write_starter(self, path: str | Path) -> None:
+        """Write every statement and stub to a new file. An existing file is never replaced."""
+        parts = [HEADER.format(command=self.command, file=shlex.quote(Path(path).name))]
+        for exercise in self:
+            comment = textwrap.indent(exercise.statement, "# ").replace("\n\n", "\n#\n")
+            parts.append(f"{comment}\n{exercise.stub}")
+        try:
+            with open(path, "x", encoding="utf-8") as file:
+                file.write("\n\n\n".join(parts) + "\n")
+        except OSError as error:
+            raise UnusableFile(
+                f"{path} was not written: {error.strerror}. Choose another name."
+            ) from None
+
+    def check_file(self, path: str | Path, seed: int | None = None) -> Summary:
+        """Run the file, and check each function in it that is named after an exercise."""
+        seed = chosen_seed(seed)
+        answers = load_file(path)
+        return Summary([exercise.check(answers.get(exercise.name), seed) for exercise in self])
