@@ -21,6 +21,7 @@ __all__ = [
     "approximation",
     "check",
     "clip",
+    "compile_step",
     "concatenate",
     "cos",
     "datasets",
@@ -72,6 +73,7 @@ __all__ = [
 # Everything above the engine is loaded on first use, which keeps `import tinygrad_edu` quick.
 _MODULES = ("approximation", "check", "datasets", "exercises", "nn", "optim", "plots")
 _HOMES = {
+    "compile_step": "compiler",
     "gradcheck": "check",
     "find_nan": "check",
     "History": "training",
@@ -83,6 +85,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from tinygrad_edu import approximation, check, datasets, exercises, nn, optim, plots
     from tinygrad_edu.check import find_nan, gradcheck
+    from tinygrad_edu.compiler import compile_step
     from tinygrad_edu.training import History, fit
     from tinygrad_edu.viz import draw, explain
 else:

@@ -18,7 +18,7 @@ def _primitives():
     found = {}
     for module in pkgutil.walk_packages(tg.__path__, "tinygrad_edu."):
         for name, op in vars(importlib.import_module(module.name)).items():
-            if isinstance(op, tg.Op) and op.rules:
+            if isinstance(op, tg.Op) and op.rules and ".compiler" not in module.name:
                 found.setdefault(op, name)
     assert len(set(found.values())) == len(found), "Two primitives share a variable's name."
     return {name: op for op, name in sorted(found.items(), key=lambda item: item[1])}

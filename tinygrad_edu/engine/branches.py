@@ -5,6 +5,7 @@ becomes NaN. Treating every 0 × NaN as 0 would hide real faults and break secon
 work out which entries reach the output through unselected branches alone, and silence only those.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,13 @@ from tinygrad_edu.ops.piecewise import select
 from tinygrad_edu.ops.shapes import unbroadcast
 
 
-def selected_entries(order: list[Node]) -> dict[Node, Array]:
-    """A mask of the entries that count, for each result in which some do not."""
+def selected_entries(
+    order: list[Node], operands: Callable[[Node], tuple[Data, tuple[Data, ...]]] | None = None
+) -> dict[Node, Array]:
+    """A mask of the entries that count, for each result in which some may not.
+
+    `operands` is that of `backprop`. The conditions that it gives may be recorded ones.
+    """
     masks: dict[Node, Array] = {}
     # For each result not yet known to count in full: how many selected entries each entry feeds.
     uses: dict[Node, Data] = dict.fromkeys(order[1:])
@@ -26,27 +32,30 @@ def selected_entries(order: list[Node]) -> dict[Node, Array]:
         op: Any = node._op
         parents, inputs, params = node._origin()
         counts = uses.pop(node, None)
-        if counts is not None and not counts.all():
+        is_whole = np.True_ if counts is None else np.all(counts)
+        if is_whole is not np.True_:
             masks[node] = counts != 0
         elif op is not select:
             for parent in parents:
                 uses.pop(parent, None)
             continue
         weights = masks[node].astype(float) if node in masks else np.ones(node.shape)
+        if operands:
+            inputs = operands(node)[1]
         for position, parent in enumerate(parents):
             if parent not in uses:
                 continue
             if uses[parent] is None:
                 uses[parent] = np.zeros(parent.shape)
-            if op is gather:
+            if op is gather and not operands and parent.ndim:
                 add_at(uses[parent], weights, *inputs[1:], **params)
-            elif op.routing:  # Its own rule shows where the entries came from.
-                routed = op.contribution(position, weights, node._data, inputs, params)
-                uses[parent] += unbroadcast(routed, shape=parent.shape)
-            elif op.elementwise:
-                uses[parent] += unbroadcast(weights, shape=parent.shape)
+                continue
+            if op.routing:  # Its own rule shows where the entries came from.
+                fed = op.contribution(position, weights, node._data, inputs, params)
             else:
-                uses[parent] += weights.any()
+                fed = weights if op.elementwise else np.any(weights)
+            fed = unbroadcast(fed, shape=parent.shape) if np.ndim(fed) else fed
+            uses[parent] = uses[parent] + (fed if op is select else fed + is_whole)
     return masks
 
 
@@ -54,6 +63,4 @@ def shielded(mask: Array, op: Op, *arguments: Any) -> Data:
     """`op.contribution(*arguments)`, with zeros in place of what came from unselected entries."""
     with np.errstate(all="ignore"):
         share = op.contribution(*arguments)
-    if op.elementwise:
-        return select(mask, share, 0.0)
-    return share if mask.any() else select(np.False_, share, 0.0)
+    return select(mask if op.elementwise else np.any(mask), share, 0.0)

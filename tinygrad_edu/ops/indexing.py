@@ -57,10 +57,12 @@ def index(x: Data, key: Any) -> Data:
         elif isinstance(part, slice):
             bounds = (part.start, part.stop, part.step)
             parts.append(slice(*(b if b is None else operator.index(b) for b in bounds)))
-        elif isinstance(part, Recorder):
-            raise IndexError("A Value holds floats and cannot be an index. Pass plain integers.")
         else:
-            array = np.asarray(part)
+            array: Data = part if isinstance(part, Recorder) else np.asarray(part)
+            if isinstance(part, Recorder) and array.dtype.kind == "f":
+                raise IndexError(
+                    "A Value holds floats and cannot be an index. Pass plain integers."
+                )
             parts.append(ARRAY)
             arrays.append(array if array.size or array.dtype == bool else array.astype(int))
     return gather(x, *arrays, key=tuple(parts))

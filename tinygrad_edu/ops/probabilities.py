@@ -10,7 +10,7 @@ from tinygrad_edu.ops.shapes import Axis, Shape, axes_of, float_operand
 
 def _shifted(x: Data, axis: Shape | int) -> Data:
     """x with its largest entry moved to 0. Softmax is unchanged, and exp cannot overflow."""
-    if x.ndim == 2 and len(x) > 2 * x.shape[1]:
+    if type(x) is np.ndarray and x.ndim == 2 and len(x) > 2 * x.shape[1]:
         x = np.asfortranarray(x)  # NumPy reduces short rows far faster column by column.
     return x - np.maximum.reduce(x, axis, keepdims=True)
 

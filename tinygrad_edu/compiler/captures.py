@@ -1,0 +1,135 @@
+"""What loss_fn can see besides its arguments. If any of it changes, the program may be outdated.
+
+This runs before every step, so the looking is done once, and a check only compares two lists.
+"""
+
+import functools
+import inspect
+import itertools
+import operator
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterable, Iterator
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu import nn
+from tinygrad_edu.compiler.recording import LIBRARIES
+from tinygrad_edu.optim import Optimizer
+
+MOST_ITEMS = 20_000  # In one list or dict.
+MOST_BYTES = 1 << 16  # In one array, beyond those of all the constants in the program.
+flatten = itertools.chain.from_iterable
+contents = operator.attrgetter("cell_contents")
+
+
+class Captures:
+    """The variables, attributes and items that loss_fn and an optimizer can reach."""
+
+    def __init__(
+        self, loss_fn: Callable[..., Any] | None, optimizer: Optimizer | None = None
+    ) -> None:
+        self.cells: list[CellType] = []
+        self.wholes: list[Any] = []  # Lists, and dicts.
+        self.parts: list[tuple[dict[str, Any], list[str]]] = []  # Dicts, of which some keys count.
+        self.arrays: list[Any] = []
+        self._views: list[Iterable[Any]] = []
+        # The learning rate is an input of the program. It matters here only if loss_fn can see it.
+        seen, things = set(), [loss_fn, *(self._settings(optimizer, "_lr") if optimizer else ())]
+        for thing in things:
+            if id(thing) not in seen:
+                seen.add(id(thing))
+                things += self._inside(thing)
+        self._views += [each.values() if isinstance(each, dict) else each for each in self.wholes]
+        self._getters = [
+            functools.partial(operator.itemgetter(*keys, keys[0]), space)
+            for space, keys in self.parts
+            if keys
+        ]
+        self._before = self.items()
+        self._copies = [each.copy() for each in self.wholes]
+        self._bytes: list[bytes] = []
+
+    def watch_arrays(self, constant_bytes: int) -> None:
+        """Also notice changes in place. A far larger array than the program holds is let be."""
+        self.arrays = [x for x in self.arrays if x.nbytes <= MOST_BYTES + 8 * constant_bytes]
+        self._bytes = [x.tobytes() for x in self.arrays]
+
+    def items(self) -> list[Any]:
+        """All that is watched, as it is now."""
+        named = flatten(map(operator.call, self._getters))
+        return [*map(contents, self.cells), *named, *flatten(self._views)]
+
+    def are_unchanged(self) -> bool:
+        try:
+            is_same = self.items() == self._before  # Quick, for objects that are the same.
+        except (ValueError, KeyError):  # Another array has come, or a variable has gone.
+            return False
+        return is_same and (not self._bytes or self._bytes == [x.tobytes() for x in self.arrays])
+
+    def restore(self) -> None:
+        """Undo what a recording did to them."""
+        before = iter(self._before)
+        for cell in self.cells:
+            cell.cell_contents = next(before)
+        for space, keys in self.parts:
+            space.update({key: next(before) for key in keys + keys[:1]})
+        for whole, copy in zip(self.wholes, self._copies, strict=True):
+            whole.clear()
+            (whole.update if isinstance(whole, dict) else whole.extend)(copy)
+
+    def _inside(self, thing: Any) -> Iterable[Any]:
+        if isinstance(thing, FunctionType):
+            return self._seen_by(thing)
+        if isinstance(thing, MethodType):
+            return thing.__self__, thing.__func__
+        if isinstance(thing, functools.partial):
+            return thing.func, thing.args, thing.keywords
+        if isinstance(thing, list | dict | tuple) and len(thing) <= MOST_ITEMS:
+            self.wholes += [] if isinstance(thing, tuple) else [thing]
+            return thing.values() if isinstance(thing, dict) else thing
+        if isinstance(thing, np.ndarray):
+            self.arrays.append(thing)
+        elif isinstance(thing, Optimizer):
+            return self._settings(thing)
+        elif isinstance(thing, type) and _is_users(thing):
+            self._views.append(vars(thing).values())
+            return *vars(thing).values(), *thing.__bases__
+        elif isinstance(thing, nn.Module | SimpleNamespace | Namespace) or _is_users(type(thing)):
+            return getattr(thing, "__dict__", None), type(thing)
+        return ()
+
+    def _seen_by(self, function: FunctionType) -> list[Any]:
+        cells = [cell for cell in function.__closure__ or () if cell != CellType()]
+        self.cells += cells
+        found = [*map(contents, cells), function.__defaults__, function.__kwdefaults__]
+        if not function.__code__.co_filename.startswith(LIBRARIES):
+            names = set(_names_in(function.__code__))
+            found += self._part_of(function.__globals__, names)
+            for module in [x for x in found if isinstance(x, ModuleType) and _is_users(x)]:
+                found += self._part_of(vars(module), names)
+        return found
+
+    def _settings(self, optimizer: Optimizer, *but: str) -> list[Any]:
+        names = vars(optimizer).keys() - {"states", *but}
+        self._part_of(vars(optimizer), names)
+        return [type(optimizer), *(vars(optimizer)[name] for name in names - {"parameters"})]
+
+    def _part_of(self, space: dict[str, Any], names: set[str]) -> list[Any]:
+        self.parts.append((space, list(names & space.keys())))
+        return [space[name] for name in self.parts[-1][1]]
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for inner in filter(inspect.iscode, code.co_consts):
+        yield from _names_in(inner)
+
+
+def _is_users(thing: type | ModuleType) -> bool:
+    module = thing if isinstance(thing, ModuleType) else sys.modules.get(thing.__module__)
+    if module is None or module.__name__ == "__main__":
+        return True
+    return not (getattr(module, "__file__", None) or LIBRARIES[0]).startswith(LIBRARIES)

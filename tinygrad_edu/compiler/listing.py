@@ -1,0 +1,69 @@
+"""A program as text."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from tinygrad_edu.compiler.assemble import Step
+from tinygrad_edu.compiler.fuse import Kernel
+from tinygrad_edu.compiler.instructions import in_order, is_constant
+from tinygrad_edu.compiler.simplify import is_view
+from tinygrad_edu.engine.node import Node
+from tinygrad_edu.ops.indexing import ARRAY, gather
+from tinygrad_edu.viz.algebra.settings import as_typed, index_as_typed
+
+
+class Listing:
+    """Gives each result a short name when it is first written."""
+
+    def __init__(self) -> None:
+        self._names: dict[Node, str] = {}
+
+    def _name(self, node: Node) -> str:
+        if is_constant(node):
+            return f"constant{list(node.shape)}" if node.ndim else f"{node._data:.6g}"
+        if node in self._names or not node._op:
+            return self._names.get(node) or str(node.label)
+        return self._formula(node)  # A view, which is no work.
+
+    def _formula(self, node: Node) -> str:
+        op: Any = node._op
+        parents, _, params = node._origin()
+        operands = [self._name(parent) for parent in parents[:8]] + ["..."] * (len(parents) > 8)
+        if len(parents) == 2 and not op.name.isidentifier():
+            return f" {op.name} ".join(operands)
+        if op is gather:
+            arrays = iter(operands[1:])
+            key = (
+                next(arrays) if part is ARRAY else index_as_typed(part) for part in params["key"]
+            )
+            return f"{operands[0]}[{', '.join(key)}]"
+        if is_view(node) and params.get("axes") == (1, 0):
+            return f"{operands[0]}.T"
+        settings = {key: getattr(setting, "name", setting) for key, setting in params.items()}
+        return f"{op.name}({', '.join(operands + as_typed(op, settings, parents[0].ndim))})"
+
+    def line(self, node: Node) -> str:
+        formula = self._formula(node)
+        self._names[node] = f"v{len(self._names) + 1}"
+        kind = f"{node.dtype}{list(node.shape) if node.ndim else ''}"
+        return f"{f'{self._names[node]} = {formula}':56} # {kind} {node.label}".rstrip()
+
+    def writes(self, writes: Iterable[tuple[Node, Node]]) -> list[str]:
+        return [f"{target.label} <- {self._name(value)}" for target, value in writes]
+
+
+def before_fusion(step: Step) -> str:
+    """One line for each primitive: the forward pass, the backward pass and the update."""
+    listing = Listing()
+    return "\n".join([*map(listing.line, in_order(step.roots)), *listing.writes(step.writes)])
+
+
+def after_fusion(step: Step, kernels: list[Kernel], engines: list[str]) -> str:
+    """One paragraph for each kernel, headed by what runs it."""
+    listing, lines = Listing(), []
+    for kernel, engine in zip(kernels, engines, strict=True):
+        lines.append(f"{engine}:" if kernel.shape is None else f"loop over {list(kernel.shape)}:")
+        body = list(map(listing.line, kernel.nodes))
+        body += listing.writes(w for w in step.results if w[1] in set(kernel.nodes))
+        lines += [f"    {line}" for line in body + listing.writes(kernel.updates)]
+    return "\n".join(lines)

@@ -1,0 +1,226 @@
+"""LLVM's text, written with Python's operators. Each register is assigned once."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Index: TypeAlias = "Register | int"
+INDEX, BOOL = np.dtype(np.int64), np.dtype(bool)
+
+
+def type_of(dtype: Any, lanes: int = 0, *, in_memory: bool = False) -> str:
+    """The type of one entry, or of a vector of `lanes` entries."""
+    names = {"f4": "float", "f8": "double", "b1": "i8" if in_memory else "i1"}
+    name = names.get(f"{dtype.kind}{dtype.itemsize}", f"i{8 * dtype.itemsize}")
+    return f"<{lanes} x {name}>" if lanes else name
+
+
+class Register:
+    """A vector of `lanes` numbers, or with no lanes one number."""
+
+    def __init__(self, code: Code, name: str, dtype: Any, lanes: int = 0) -> None:
+        self.code, self.name, self.dtype, self.lanes = code, name, np.dtype(dtype), lanes
+        self.type = type_of(self.dtype, lanes)
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.name}"
+
+    def like(self, other: Register | float) -> Register:
+        """A number as a constant of this type, and a register as it is."""
+        if isinstance(other, Register):
+            return other
+        return self.code.constant(other, self.dtype, self.lanes)
+
+    def new(self, text: str, dtype: Any = None) -> Register:
+        return self.code.new(text, self.dtype if dtype is None else dtype, self.lanes)
+
+    def binary(self, name: str, other: Register | float) -> Register:
+        name = "f" + name if self.dtype.kind == "f" else name
+        return self.new(f"{name} {self}, {self.like(other).name}")
+
+    def __add__(self, other: Register | float) -> Register:
+        return self.binary("add", other)
+
+    def __sub__(self, other: Register | float) -> Register:
+        return self.binary("sub", other)
+
+    def __mul__(self, other: Register | float) -> Register:
+        return self.binary("mul", other)
+
+    def __truediv__(self, other: Register | float) -> Register:
+        return self.binary("div", other)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def compare(self, relation: str, other: Register | float) -> Register:
+        """`relation` is lt, le, gt, ge, eq or ne. As in NumPy, only ne holds for a NaN."""
+        if self.dtype.kind == "f":
+            test = f"fcmp {'u' if relation == 'ne' else 'o'}{relation}"
+        else:
+            test = f"icmp {'' if relation in ('eq', 'ne') else 's'}{relation}"
+        return self.new(f"{test} {self}, {self.like(other).name}", BOOL)
+
+    def where(self, condition: Register, otherwise: Register | float) -> Register:
+        return self.new(f"select {condition}, {self}, {self.like(otherwise)}")
+
+    def call(self, function: str, *others: Register | float) -> Register:
+        """One of LLVM's own functions, such as sqrt."""
+        name = f"@llvm.{function}.v{self.lanes}f{8 * self.dtype.itemsize}"
+        arguments = [self, *map(self.like, others)]
+        self.code.declarations.add(
+            f"declare {self.type} {name}({', '.join([self.type] * len(arguments))})"
+        )
+        return self.new(f"call {self.type} {name}({', '.join(map(str, arguments))})")
+
+    def times_plus(self, factor: Register | float, term: Register | float) -> Register:
+        """self × factor + term, in one instruction where the processor has one."""
+        return self.call("fmuladd", factor, term)
+
+    def convert(self, how: str, dtype: Any) -> Register:
+        return self.new(f"{how} {self} to {type_of(np.dtype(dtype), self.lanes)}", dtype)
+
+    def astype(self, dtype: Any) -> Register:
+        """Converted as NumPy converts."""
+        old, new = self.dtype, np.dtype(dtype)
+        if new.kind == "b":
+            return self if old == new else self.compare("ne", 0)
+        if type_of(old) == type_of(new):
+            return Register(self.code, self.name, new, self.lanes)
+        is_signed, grows = old.kind == "i", new.itemsize > old.itemsize or old.kind == "b"
+        if old.kind == "f":
+            how = ("fpext" if grows else "fptrunc") if new.kind == "f" else "fptosi"
+            converted = self.convert(how, new)
+            return converted.new(f"freeze {converted}")  # A NaN has no integer.
+        if new.kind == "f":
+            return self.convert("sitofp" if is_signed else "uitofp", new)
+        return self.convert(("sext" if is_signed else "zext") if grows else "trunc", new)
+
+    def pick(self, lanes: Sequence[int]) -> Register:
+        """A vector of the given ones of its lanes."""
+        order = f"<{len(lanes)} x i32> <{', '.join(f'i32 {lane}' for lane in lanes)}>"
+        return self.code.new(
+            f"shufflevector {self}, {self.type} poison, {order}", self.dtype, len(lanes)
+        )
+
+    def across(self, combine: Callable[[Register, Register], Register]) -> Register:
+        """All lanes combined into one."""
+        if self.lanes == 1:
+            return self
+        half = self.lanes // 2
+        folded = combine(self.pick(range(half)), self.pick(range(half, 2 * half))).across(combine)
+        return combine(folded, self.pick([2 * half])) if self.lanes % 2 else folded
+
+
+class Code:
+    """The body of one function. Its parameters are the addresses of `arrays`."""
+
+    def __init__(self, declarations: set[str]) -> None:
+        self.declarations = declarations
+        self.lines, self.block = ["start:"], "start"
+        self.arrays: list[Any] = []
+
+    def new(self, text: str, dtype: Any, lanes: int = 0) -> Register:
+        register = Register(self, f"%r{len(self.lines)}", dtype, lanes)
+        self.lines.append(f"  {register.name} = {text}")
+        return register
+
+    def constant(self, number: Any, dtype: Any, lanes: int = 0) -> Register:
+        dtype = np.dtype(dtype)
+        if dtype.kind == "f":
+            text = "0x" + struct.pack(">d", dtype.type(number)).hex()
+        else:
+            text = str(int(number))
+        return Register(self, f"splat ({type_of(dtype)} {text})" if lanes else text, dtype, lanes)
+
+    def memory(self, array: Any) -> Memory:
+        """A new parameter."""
+        self.arrays.append(array)
+        return Memory(self, f"%p{len(self.arrays) - 1}", array.dtype)
+
+    def index(self, i: Index) -> Register:
+        return i if isinstance(i, Register) else self.constant(i, INDEX)
+
+    def begin(self, block: str) -> None:
+        self.lines.append(f"{block}:")
+        self.block = block
+
+    def loop(self, count: Index, body: Callable[..., Any], *carried: Register) -> list[Register]:
+        """`carried = body(i, *carried)` for i up to `count`. In a register, that is at least 1."""
+        if isinstance(count, int) and count <= 1:
+            return list((count and body(0, *carried)) or carried)
+        before, name = self.block, f"loop{len(self.lines)}"
+        self.lines.append(f"  br label %{name}")
+        self.begin(name)
+        top, first = len(self.lines), [self.index(0), *carried]
+        inside = [self.new("", x.dtype, x.lanes) for x in first]
+        results = list(body(*inside) or ())
+        after = [inside[0] + 1, *results]
+        for i, (now, a, b) in enumerate(zip(inside, first, after, strict=True)):
+            self.lines[top + i] += (
+                f"phi {now.type} [{a.name}, %{before}], [{b.name}, %{self.block}]"
+            )
+        self.lines.append(f"  br {after[0].compare('lt', count)}, label %{name}, label %{name}.end")
+        self.begin(f"{name}.end")
+        return results
+
+    def pieces(self, size: int, width: int, body: Callable[[Index, int], Any]) -> None:
+        """`body(start, width)` for each piece of `size` things. The last may be narrower."""
+        self.loop(size // width, lambda i: body(i * width, width))
+        if size % width:
+            body(size - size % width, size % width)
+
+    def only_if(self, condition: Register, body: Callable[[], Any]) -> None:
+        name = f"if{len(self.lines)}"
+        flag = (
+            self.new(f"extractelement {condition}, i32 0", BOOL) if condition.lanes else condition
+        )
+        self.lines.append(f"  br {flag}, label %{name}, label %{name}.end")
+        self.begin(name)
+        body()
+        self.lines.append(f"  br label %{name}.end")
+        self.begin(f"{name}.end")
+
+    def leave(self, status: Index) -> None:
+        self.lines.append(f"  ret {self.index(status)}")
+        self.begin(f"gone{len(self.lines)}")
+
+
+class Memory:
+    """An array, by the address of its first entry."""
+
+    def __init__(self, code: Code, name: str, dtype: Any) -> None:
+        self.code, self.name, self.dtype = code, name, dtype
+
+    def at(self, offset: Index) -> str:
+        entry, offset = type_of(self.dtype, in_memory=True), self.code.index(offset)
+        return (
+            "ptr " + self.code.new(f"getelementptr {entry}, ptr {self.name}, {offset}", INDEX).name
+        )
+
+    def load(self, offset: Index, lanes: int = 0, stride: int = 1) -> Register:
+        """`lanes` entries, `stride` apart."""
+        code, dtype = self.code, np.dtype(np.uint8) if self.dtype == BOOL else self.dtype
+        if lanes <= 1 or stride == 1:
+            place = self.at(offset)
+            loaded = code.new(f"load {type_of(dtype, lanes)}, {place}, align 1", dtype, lanes)
+        elif stride == 0:
+            return self.load(offset, 1).pick([0] * lanes)
+        else:
+            first, loaded = (
+                Memory(code, self.at(offset)[4:], dtype),
+                Register(code, "poison", dtype, lanes),
+            )
+            for lane in range(lanes):
+                loaded = loaded.new(
+                    f"insertelement {loaded}, {first.load(lane * stride)}, i32 {lane}"
+                )
+        return loaded.astype(self.dtype)
+
+    def store(self, offset: Index, value: Register) -> None:
+        value = value.astype(np.uint8 if self.dtype == BOOL else self.dtype)
+        place = self.at(offset)
+        self.code.lines.append(f"  store {value}, {place}, align 1")

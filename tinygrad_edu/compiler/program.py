@@ -1,0 +1,156 @@
+"""One recording, taken through all the passes, and ready to run."""
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu.compiler import listing, simplify, tables
+from tinygrad_edu.compiler.assemble import assemble
+from tinygrad_edu.compiler.buffers import Buffers
+from tinygrad_edu.compiler.fuse import Kernel, fuse, simplified
+from tinygrad_edu.compiler.instructions import guard, is_constant, is_python_number
+from tinygrad_edu.compiler.native import interpreter, loops
+from tinygrad_edu.compiler.native.code import INDEX, Code, Index, Memory, Register
+from tinygrad_edu.compiler.native.machine import Module
+from tinygrad_edu.compiler.recording import Recording
+from tinygrad_edu.compiler.store import Store
+from tinygrad_edu.engine.node import Node
+from tinygrad_edu.ops.arrays import Array
+from tinygrad_edu.ops.linalg import matmul
+from tinygrad_edu.ops.op import Op
+
+NATIVE: dict[Op | None, Callable[..., None]] = {
+    simplify.middle: loops.reduction,
+    simplify.product: loops.product,
+    simplify.dots: loops.dots,
+    tables.table_forward: interpreter.forward,
+    tables.table_backward: interpreter.backward,
+    guard: lambda code, found, expected, out: loops.guard(code, found, expected),
+}
+
+
+def _engine(kernel: Kernel) -> str:
+    if kernel.shape is not None or kernel.nodes[0]._op in NATIVE:
+        return "native"
+    return "BLAS" if kernel.nodes[0]._op is matmul else "NumPy"
+
+
+class Program:
+    """Its `parts`, called in turn, take one step on `batch`. Each returns 0, or 1 to give up."""
+
+    def __init__(self, recording: Recording, reached: set[Node], store: Store) -> None:
+        recorded = assemble(recording, reached, store)
+        step = simplified(recorded)
+        kernels = fuse(step)
+        buffers = Buffers(step, kernels)
+        engines = list(map(_engine, kernels))
+        self.listings = (
+            listing.before_fusion(recorded),
+            listing.after_fusion(step, kernels, engines),
+        )
+        self.store, self.loss = store, buffers[step.results[0][0]]
+        self.batch = list(zip(recording.inputs, step.buffers.values(), strict=False))
+        self.work = sum(node.size for kernel in kernels for node in kernel.nodes) + 1000
+
+        self.module, self._arrays = Module(), list[Array]()  # Native code has only their addresses.
+        parts: list[Any] = []
+        for is_native, stretch in itertools.groupby(kernels, lambda k: _engine(k) == "native"):
+            if is_native:
+                parts.append(self._native(list(stretch), buffers))
+            else:
+                parts += [_through_numpy(kernel.nodes[0], buffers) for kernel in stretch]
+        is_whole = len(parts) == 1 and isinstance(parts[0], str) and store.updates
+        repeating = self._repeating(parts[0]) if is_whole else None
+        self.module.compile()
+        self.parts = [self.module.function(p) if isinstance(p, str) else p for p in parts]
+        self.repeat = repeating and self.module.function(repeating, 3 + len(self.batch))
+        self.constant_bytes = buffers.constant_bytes
+
+    def _address(self, array: Array) -> str:
+        self._arrays.append(array)
+        return f"inttoptr (i64 {array.ctypes.data} to ptr)"
+
+    def _native(self, kernels: list[Kernel], buffers: Buffers) -> str:
+        """A function for each kernel, and one that calls them in turn."""
+        main = Code(self.module.declarations)
+        for kernel in kernels:
+            code = Code(self.module.declarations)
+            if kernel.shape is not None:
+                loops.entries(code, kernel, buffers)
+            else:
+                (node,) = kernel.nodes
+                parents, _, params = node._origin()
+                NATIVE[node._op](code, *(buffers[each] for each in (*parents, node)), **params)
+            arguments = ", ".join(f"ptr {self._address(array)}" for array in code.arrays)
+            status = main.new(f"call i64 @{self.module.add(code)}({arguments})", INDEX)
+            if kernel.nodes and kernel.nodes[0]._op is guard:
+                main.only_if(status.compare("ne", 0), lambda: main.leave(1))
+        return self.module.add(main)
+
+    def _repeating(self, step: str) -> str:
+        """`repeat(count, rows, losses, *tables)` takes many steps, on those rows of the tables.
+
+        It returns how many it has not taken, since a guard failed.
+        """
+        code = Code(self.module.declarations)
+        code.declarations.add("declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)")
+        names = [f"%a{i}" for i in range(3 + len(self.batch))]
+        count, byte = Register(code, names[0], INDEX), np.dtype(np.uint8)
+        rows, losses = Memory(code, names[1], INDEX), Memory(code, names[2], np.dtype(float))
+
+        def fetch(i: Index, source: Memory, batch: Array) -> None:
+            target, size = (
+                Memory(code, self._address(batch), byte),
+                math.prod(batch.shape[1:]) * batch.itemsize,
+            )
+            height = len(np.atleast_1d(batch))
+
+            def one_row(r: Index) -> None:
+                places = target.at(r * size), source.at(rows.load(i * height + r) * size)
+                code.lines.append(
+                    f"  call void @llvm.memcpy.p0.p0.i64({', '.join(places)}, i64 {size}, i1 0)"
+                )
+
+            code.loop(height, one_row)
+
+        def one_step(i: Register) -> None:
+            for name, (_, batch) in zip(names[3:], self.batch, strict=True):
+                fetch(i, Memory(code, name, byte), batch)
+            status = code.new(f"call i64 @{step}()", INDEX)
+            code.only_if(status.compare("ne", 0), lambda: code.leave(count - i))
+            losses.store(i, Memory(code, self._address(self.loss), self.loss.dtype).load(0))
+
+        code.loop(count, one_step)
+        return self.module.add(
+            code, ", ".join([f"i64 {names[0]}", *(f"ptr {n}" for n in names[1:])])
+        )
+
+
+def _through_numpy(node: Node, buffers: Buffers) -> Callable[[], int]:
+    op: Any = node._op
+    parents, _, params = node._origin()
+    out, arrays = buffers[node], [buffers[parent] for parent in parents]
+    if op is matmul:
+        return lambda: np.matmul(arrays[0], arrays[1], out=out) is None
+
+    # Numbers go in as numbers. A user's function gets copies, since it may keep or change them.
+    def reader(parent: Node, array: Array) -> Callable[[], Any]:
+        if is_constant(parent) and not array.ndim:
+            return lambda number=parent._data: number  # type: ignore[misc]
+        if not array.ndim:
+            return array.item if is_python_number(parent) else lambda: array[()]
+        return (lambda: array) if op in simplify.BUILT_IN else array.copy
+
+    readers = list(map(reader, parents, arrays))
+
+    def run() -> int:
+        result = op.forward(*[read() for read in readers], **params)
+        if np.shape(result) != out.shape:
+            return 1
+        out[...] = result
+        return 0
+
+    return run

@@ -1,0 +1,257 @@
+"""Pass 1: run loss_fn once, and keep everything that its result depends on.
+
+The engine records only what a gradient needs. A program also needs the comparisons, the work on
+the batch and on constants, and whatever goes through `.data`. So while loss_fn runs, we stand in
+for the few methods by which numbers leave the engine's graph.
+"""
+
+import bisect
+import contextlib
+import linecache
+import sys
+import sysconfig
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu.compiler.instructions import (
+    Instruction,
+    guard,
+    in_order,
+    instruction,
+    leaf,
+    reached_from,
+)
+from tinygrad_edu.compiler.traced import Traced, as_node, building, conversion, plainly
+from tinygrad_edu.engine import Value, transforms
+from tinygrad_edu.engine.forward import record, result
+from tinygrad_edu.engine.node import CONSTANT, Node, next_birth
+from tinygrad_edu.ops.arrays import PRECISIONS
+from tinygrad_edu.ops.elementwise import identity
+from tinygrad_edu.ops.indexing import gather
+from tinygrad_edu.ops.op import Data, Op
+
+LIBRARIES = (str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib")))
+_one_at_a_time = threading.RLock()
+
+
+class CannotCompile(RuntimeError):
+    """loss_fn does something that a compiled step would not do in the same way."""
+
+    def __init__(self, reason: str, file: str, line: int) -> None:
+        source = linecache.getline(file, line).strip()
+        super().__init__(f"Cannot compile line {line} of {file}:\n    {source}\n{reason}")
+
+
+def is_data(arg: Any) -> bool:
+    """Whether an argument becomes an input of the program. Any other is a fixed part of it."""
+    return not (arg is None or isinstance(arg, str | bool) or callable(arg))
+
+
+class Recording:
+    """The graph of `loss_fn(*batch)`, from its `inputs` and `leaves` to its `loss` and `guards`."""
+
+    def __init__(self, loss_fn: Callable[..., Value], batch: tuple[Any, ...]) -> None:
+        self.start = next_birth()
+        self.guards: list[Node] = []
+        self.inputs = {
+            i: leaf(example(x), f"batch[{i}]") for i, x in enumerate(batch) if is_data(x)
+        }
+        args = [self._stand_in(x, self.inputs[i]) if is_data(x) else x for i, x in enumerate(batch)]
+        self._is_listening = True
+        try:
+            with _one_at_a_time, building(self._build), self._listening():
+                self.loss = loss_fn(*args)
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            theirs = [frame for frame in frames if not frame.filename.startswith(LIBRARIES)]
+            frame = (theirs or frames)[-1]
+            raise CannotCompile(str(error), frame.filename, frame.lineno or 0) from error
+        self.order = in_order([self.loss, *self.guards])
+        self.outcomes = [node._parents[1]._data for node in self.guards]
+        self.leaves: dict[Node, None] = {}  # The Values from outside, in the order of their use.
+        self.fingerprint = self._fingerprint()
+
+    def changes(self, node: Node) -> bool:
+        """Whether a node's numbers may be others in the next step."""
+        if node._op or type(node) is Instruction:
+            return bool(node._op or node.label)
+        return node is not CONSTANT and node._birth < self.start
+
+    def _fingerprint(self) -> list[int]:
+        """A number for each operation. Two recordings of one program have the same numbers."""
+        places: dict[Node, Any] = {node: node.label for node in self.inputs.values()}
+        numbers: list[int] = []
+        for node in [*self.order, instruction(identity, [self.loss], 0)]:
+            parents, inputs, params = node._origin()
+            parts: list[Any] = [node._op.name, node._requires_grad]  # type: ignore[union-attr]
+            for parent, data in zip(parents, inputs, strict=True):
+                if parent not in places and self.changes(parent):
+                    places[parent], self.leaves[parent] = (id(parent), parent._requires_grad), None
+                parts.append(places[parent] if parent in places else _content(data))
+            places[node] = len(numbers)
+            numbers.append(hash((*parts, (params and _content(params)) or None)))
+        return numbers
+
+    def _stand_in(self, arg: Any, node: Node) -> Data:
+        return _as_value(node) if isinstance(arg, Value) else Traced(node)
+
+    def _build(self, op: Op, args: tuple[Data, ...], params: dict[str, Any]) -> Data:
+        """Record any operation, on Values or on plain data."""
+        masks = [a for a in args[1:] if op is gather and isinstance(a, Traced) and a.dtype == bool]
+        for mask in masks:  # It decides the shape of the result.
+            np.count_nonzero(mask).__index__()
+        values = [arg for arg in args if isinstance(arg, Value)]
+        if not values:
+            made = plainly(op, args, params)
+            self.guards += [made.node] * (op is guard)
+            return made
+        args = tuple(
+            _as_number(arg, values[0].dtype) if position in op.differentiable else arg
+            for position, arg in enumerate(args)
+        )
+        nodes = tuple(arg.node if isinstance(arg, Traced) else arg for arg in args)
+        self._is_listening = False
+        try:
+            out = record(Value, op, nodes, params)
+        finally:
+            self._is_listening = True
+        if getattr(out, "_op", None) or not any(
+            isinstance(n, Node) and self.changes(n) for n in nodes
+        ):
+            return out
+        # The engine has forgotten where this comes from, since no gradient flows through it.
+        parents = [node if isinstance(node, Node) else as_node(node) for node in nodes]
+        if isinstance(out, Value):
+            return _as_value(instruction(op, parents, out._data, **params))
+        return Traced(instruction(op, parents, out, **params))
+
+    @contextlib.contextmanager
+    def _listening(self) -> Iterator[None]:
+        thread = threading.get_ident()
+        originals = {}
+
+        def replace(owner: Any, name: str, ours: Callable[..., Any]) -> None:
+            original = originals[owner, name] = vars(owner)[name]
+
+            def choosing(theirs: Any, ours: Any) -> Any:
+                def call(*args: Any, **kwargs: Any) -> Any:
+                    is_ours = self._is_listening and threading.get_ident() == thread
+                    return ours(theirs, *args, **kwargs) if is_ours else theirs(*args, **kwargs)
+
+                return call
+
+            if isinstance(original, property):
+                getter, setter = choosing(original.fget, ours), choosing(original.fset, _refuse)
+                setattr(owner, name, property(getter, setter))
+            else:
+                setattr(owner, name, choosing(original, ours))
+
+        def numbers(theirs: Any, node: Node) -> Data:
+            return Traced(instruction(identity, [node])) if self.changes(node) else theirs(node)
+
+        def new_value(theirs: Any, value: Value, data: Any, **options: Any) -> None:
+            source = data._current_data() if isinstance(data, Value) else data
+            if not isinstance(source, Traced):
+                return theirs(value, data, **options)  # type: ignore[no-any-return]
+            theirs(value, source._data, **options)
+            value._op, value._step = (
+                identity,
+                ((source.astype(value.dtype).node,), (value._data,), {}),
+            )
+            value._birth = next_birth()
+
+        def nested(theirs: Any, trace: transforms.Trace, *args: Any) -> None:
+            theirs(trace, *args)
+            trace.nested = trace.gives_values = True  # Or its backward pass would go unrecorded.
+            reached = reached_from(trace.out)  # Not the comparisons, which now have parents too.
+            trace.order = [node for node in trace.order if node in reached]
+
+        def operands(theirs: Any, node: Node) -> tuple[Data, tuple[Data, ...]]:
+            out, inputs = theirs(node)
+            pairs = zip(node._parents, inputs, strict=True)
+            return out, tuple(
+                Traced(p) if self.changes(p) and not p._requires_grad else x for p, x in pairs
+            )
+
+        try:
+            replace(Value, "_record", lambda _, value, *call: self._build(*call))
+            replace(Node, "data", numbers)
+            replace(Node, "_current_data", numbers)
+            replace(Node, "item", lambda _, node: node._current_data().item())
+            replace(Value, "detach", lambda _, value: Value(value, requires_grad=False))
+            replace(Node, "__init__", new_value)
+            replace(Node, "grad", _refuse)
+            replace(Value, "backward", _refuse)
+            replace(transforms.Trace, "__init__", nested)
+            replace(transforms, "_as_values", operands)
+            yield
+        finally:
+            for (owner, name), original in originals.items():
+                setattr(owner, name, original)
+
+
+def example(arg: Any) -> Data:
+    """The numbers of an argument: a Python number as it is, and anything else as an array."""
+    if type(arg) in (int, float):
+        return arg
+    return np.array(arg._current_data() if isinstance(arg, Value) else arg)[()]
+
+
+def _as_value(node: Node) -> Value:
+    """A constant Value that remembers where its numbers come from."""
+    value = result(Value, node._data, identity, ((node,), (node._data,), {}))
+    value._requires_grad = False
+    return value
+
+
+def _as_number(arg: Data, dtype: Any) -> Data:
+    """Masks and integers take the dtype of the Value beside them, as raw ones do."""
+    if isinstance(arg, Traced) and arg.dtype not in PRECISIONS and type(arg.node._data) is not int:
+        return conversion(arg, dtype=dtype)
+    return arg
+
+
+def _refuse(*args: Any, **kwargs: Any) -> None:
+    raise TypeError(
+        "loss_fn may only compute the loss. Read or write .grad, set .data and call backward() "
+        "outside of it, or use tg.grad."
+    )
+
+
+def _content(data: Any) -> Any:
+    if isinstance(data, np.ndarray):
+        return data.shape, data.dtype, data.tobytes()
+    if isinstance(data, dict):
+        return tuple(map(_content, data.values()))
+    return tuple(map(_content, data)) if isinstance(data, tuple | list) else repr(data)
+
+
+def line_of(
+    position: int, loss_fn: Callable[..., Value], batch: tuple[Any, ...]
+) -> tuple[str, int]:
+    """The line of the user's code that made one operation. It takes another, slower recording."""
+    births: list[int] = []
+    code = getattr(loss_fn, "__code__", line_of.__code__)
+    lines = [(code.co_filename, code.co_firstlineno)]
+
+    def note(frame: Any, event: str, arg: Any) -> Any:
+        if frame.f_code.co_filename.startswith(LIBRARIES):
+            return None
+        place = frame.f_back if event == "return" else frame
+        if not place.f_code.co_filename.startswith(LIBRARIES):
+            births.append(next_birth())
+            lines.append((place.f_code.co_filename, place.f_lineno))
+        return note
+
+    before = sys.gettrace()
+    sys.settrace(note)
+    try:
+        order = Recording(loss_fn, batch).order
+    finally:
+        sys.settrace(before)
+    return lines[bisect.bisect(births, order[min(position, len(order) - 1)]._birth) if order else 0]

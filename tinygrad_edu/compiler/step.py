@@ -1,0 +1,262 @@
+"""`compile_step`: a training step that runs as native code whenever that gives the same answer.
+
+A call that no program fits is taken by the engine as usual, and recorded. The recording goes
+through the passes in `program.py`. Later calls run that program while the shapes, all that loss_fn
+has captured, and the outcome of each of its branches are what they were.
+"""
+
+import operator
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu.compiler.captures import Captures
+from tinygrad_edu.compiler.instructions import reached_from
+from tinygrad_edu.compiler.native.machine import llvm
+from tinygrad_edu.compiler.program import Program
+from tinygrad_edu.compiler.recording import CannotCompile, Recording, example, is_data, line_of
+from tinygrad_edu.compiler.store import Store, layout_of
+from tinygrad_edu.compiler.traced import Traced
+from tinygrad_edu.engine import Value
+from tinygrad_edu.engine.mode import is_recording
+from tinygrad_edu.ops.arrays import Array
+from tinygrad_edu.optim import Optimizer
+
+MOST_VARIANTS, MOST_SHAPES = 4, 64
+FREE_RECORDINGS = 4  # For one shape. After those, each must wait for ever more eager steps.
+FIRST_AUDIT = 10
+RANDOM = (
+    "Two runs of loss_fn on the same data differ here, so it draws random numbers or keeps count. "
+    "Do that outside of loss_fn, and pass the numbers as an argument."
+)
+DRIFTED = (
+    "This line no longer does what it did when it was compiled, and the latest steps did not "
+    "follow the change. Pass whatever changes as an argument of loss_fn."
+)
+
+
+def compile_step(loss_fn: Callable[..., Value], optimizer: Optimizer) -> "CompiledStep":
+    """`step(*batch)` does zero_grad, `loss_fn(*batch).backward()` and `optimizer.step()`.
+
+    It returns the loss as a float. The first call with each shape of batch is compiled for the
+    calls after it.
+    """
+    if not callable(loss_fn) or isinstance(loss_fn, Value):
+        raise TypeError(
+            f"loss_fn must be a function that computes the loss, not {type(loss_fn).__name__}, "
+            "as in: lambda X, y: nn.cross_entropy(model(X), y)."
+        )
+    if not isinstance(optimizer, Optimizer):
+        raise TypeError(f"optimizer must be like optim.SGD(model.parameters()), not {optimizer!r}.")
+    llvm()
+    return CompiledStep(loss_fn, optimizer)
+
+
+@dataclass(eq=False)
+class Variant:
+    """A program, with what it was recorded from."""
+
+    program: Program
+    fingerprint: list[int]
+    outcomes: list[Any]
+    settings: Captures  # The optimizer's alone.
+    captures: Captures
+    runs: int = 0
+    next_audit: int = FIRST_AUDIT
+
+
+def _kind(arg: Any) -> tuple[Any, ...]:
+    if type(arg) in (int, float) or not is_data(arg):
+        return type(arg), None if is_data(arg) else arg
+    data = example(arg)
+    return type(arg), data.shape, data.dtype, getattr(arg, "requires_grad", None)
+
+
+class CompiledStep:
+    """What `compile_step` returns. `native_steps` and `eager_steps` count how the calls ran."""
+
+    def __init__(self, loss_fn: Callable[..., Value], optimizer: Optimizer) -> None:
+        self.loss_fn, self.optimizer = loss_fn, optimizer
+        self.native_steps = self.eager_steps = 0
+        self._variants: dict[Hashable, list[Variant]] = {}
+        self._recordings, self._waiting = (
+            defaultdict[Hashable, int](int),
+            defaultdict[Hashable, int](int),
+        )
+        self._latest: Program | None = None
+
+    def __call__(self, *batch: Any) -> float:
+        key = tuple([(x.shape, x.dtype) if type(x) is np.ndarray else _kind(x) for x in batch])
+        for variant in self._variants.get(key, ()):
+            program = variant.program
+            if not (variant.captures.are_unchanged() and is_recording() and program.store.hold()):
+                continue
+            if variant.runs >= variant.next_audit:
+                return self._record(key, batch, variant)
+            for position, buffer in program.batch:
+                arg = batch[position]
+                buffer[...] = arg if type(arg) is np.ndarray else example(arg)
+            try:
+                for part in program.parts:
+                    if part():
+                        break
+                else:
+                    if not program.store.updates:
+                        self.optimizer.step()
+                    variant.runs += 1
+                    self.native_steps += 1
+                    return program.loss.item()  # type: ignore[no-any-return]
+            except Exception:
+                self.optimizer.zero_grad()  # The gradients are half done.
+                raise
+        self._waiting[key] -= 1
+        is_new = key not in self._variants
+        if self._waiting[key] > 0 or (is_new and len(self._variants) >= MOST_SHAPES):
+            return self._finish(self._forward(batch))
+        return self._record(key, batch)
+
+    def on_rows(self, tables: tuple[Array, ...], rows: Array) -> list[float]:
+        """The losses of a step for each row of `rows`, which picks a batch from the tables.
+
+        It may stop early, but takes at least one step. The tables must be C-contiguous.
+        """
+        key = tuple([((rows.shape[1], *x.shape[1:]), x.dtype) for x in tables])
+        for variant in self._variants.get(key, ()):
+            program = variant.program
+            # Python must get a turn now and then, to notice Ctrl-C.
+            count = min(
+                len(rows), variant.next_audit - variant.runs, 20_000_000 // program.work + 1
+            )
+            if (
+                program.repeat
+                and count > 0
+                and variant.captures.are_unchanged()
+                and program.store.hold()
+            ):
+                losses = np.empty(count)
+                addresses = (x.ctypes.data for x in (rows, losses, *tables))
+                count -= program.repeat(count, *addresses)
+                variant.runs, self.native_steps = variant.runs + count, self.native_steps + count
+                if count:
+                    return losses[:count].tolist()  # type: ignore[no-any-return]
+        return [self(*(table.take(rows[0], 0) for table in tables))]
+
+    def program(self, *, fused: bool = True) -> str:
+        """The latest program as text: as it runs, or with `fused=False` as it was recorded."""
+        if self._latest is None:
+            raise ValueError("There is no program yet. Call the step once, with a batch.")
+        return self._latest.listings[fused]
+
+    def __repr__(self) -> str:
+        return f"CompiledStep({self.native_steps:,} native steps, {self.eager_steps:,} eager)"
+
+    def _forward(self, batch: tuple[Any, ...]) -> Value:
+        self.optimizer.zero_grad()
+        loss = self.loss_fn(*batch)
+        if not isinstance(loss, Value):
+            raise TypeError(
+                f"loss_fn must return a Value, not {type(loss).__name__}. Compute the loss from "
+                "the model's output, not from its .data or .item()."
+            )
+        return loss
+
+    def _finish(self, loss: Value) -> float:
+        loss.backward()
+        self.optimizer.step()
+        self.eager_steps += 1
+        return loss.item()
+
+    def _record(
+        self, key: Hashable, batch: tuple[Any, ...], audited: Variant | None = None
+    ) -> float:
+        """Take this step eagerly, and have a program for the next."""
+        loss = self._forward(batch)
+        if any(isinstance(arg, Value) and arg.requires_grad for arg in batch):
+            return self._finish(loss)  # It is another Value each time, and wants its own .grad.
+        with np.errstate(all="ignore"):
+            recording = self._checked_recording(batch, loss, audited)
+        number = self._finish(loss)
+
+        variant = self._variant_for(recording, self._variants.setdefault(key, []))
+        watched = self.optimizer if variant.program.store.updates else None
+        variant.captures = Captures(self.loss_fn, watched)
+        variant.captures.watch_arrays(variant.program.constant_bytes + 8 * len(recording.order))
+        if audited:
+            audited.next_audit *= 4
+        else:
+            self._recordings[key] += 1
+            if self._recordings[key] >= FREE_RECORDINGS:
+                self._waiting[key] = 10 * 2 ** self._recordings[key]
+        return number
+
+    @np.errstate(all="ignore")
+    def _variant_for(self, recording: Recording, variants: list[Variant]) -> Variant:
+        """The one that has this very program already, or else a new one."""
+        reached = reached_from(recording.loss)
+        layout = layout_of(recording.leaves, reached, self.optimizer)
+        for variant in variants:
+            is_same = (variant.fingerprint, variant.program.store.layout) == (
+                recording.fingerprint,
+                layout,
+            )
+            if is_same and (variant.settings.are_unchanged() or not variant.program.store.updates):
+                return variant
+        stores = (v.program.store for each in self._variants.values() for v in each)
+        store = next((store for store in stores if store.layout == layout), None)
+        store = store or Store(recording.leaves, reached & recording.leaves.keys(), self.optimizer)
+        program = self._latest = Program(recording, reached, store)
+        settings = Captures(None, self.optimizer)
+        new = Variant(program, recording.fingerprint, recording.outcomes, settings, settings)
+        new.next_audit += len(recording.order) // 10  # Recording a large graph takes long.
+        variants[:] = [new, *variants[: MOST_VARIANTS - 1]]
+        return new
+
+    def _checked_recording(
+        self, batch: tuple[Any, ...], loss: Value, audited: Variant | None
+    ) -> Recording:
+        """A recording that can be trusted. Nothing that loss_fn does during it is kept."""
+        captures = Captures(self.loss_fn)
+
+        def refuse(reason: str, position: int) -> CannotCompile:
+            return CannotCompile(reason, *line_of(position, self.loss_fn, batch))
+
+        try:
+            recording = Recording(self.loss_fn, batch)
+            order, fingerprint = recording.order, recording.fingerprint
+            if order and order[0]._birth < recording.start:
+                first = next(i for i, node in enumerate(order) if node._birth > recording.start)
+                raise refuse(
+                    "This uses a Value that was computed before loss_fn began, and so would "
+                    "never be computed again. Compute it inside loss_fn, or .detach() it.",
+                    first,
+                )
+            if any(isinstance(item, Traced) for item in captures.items()):
+                raise refuse(
+                    "loss_fn stores numbers for later, which a compiled step would leave out. "
+                    "Keep records outside of it: the step returns the loss.",
+                    len(order),
+                )
+            if audited is None:
+                other, reason = Recording(self.loss_fn, batch).fingerprint, RANDOM
+            else:
+                pairs = zip(audited.outcomes, recording.outcomes, strict=False)
+                is_same_branch = all(a == b for a, b in pairs)
+                other, reason = audited.fingerprint if is_same_branch else fingerprint, DRIFTED
+            if other != fingerprint:
+                differs = map(operator.ne, [*other, None], [*fingerprint, None])
+                raise refuse(reason, list(differs).index(True))
+            tolerance = np.finfo(loss.dtype).eps ** 0.5
+            if not np.allclose(
+                recording.loss._data, loss._data, tolerance, tolerance, equal_nan=True
+            ):
+                raise refuse(
+                    "loss_fn gives another loss when it is recorded. It may draw random numbers, "
+                    "change its arguments, or treat them as lists. Pass arrays, and only read.",
+                    len(order),
+                )
+            return recording
+        finally:
+            captures.restore()

@@ -1,0 +1,199 @@
+"""Plain data in a recording. It acts as the NumPy array that it stands for, and notes each use."""
+
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+
+from tinygrad_edu.compiler.instructions import guard, instruction, is_python_number, leaf
+from tinygrad_edu.engine import Value
+from tinygrad_edu.engine.node import Node
+from tinygrad_edu.ops import piecewise, reductions
+from tinygrad_edu.ops.arrays import real_array
+from tinygrad_edu.ops.numpy_names import call_numpy
+from tinygrad_edu.ops.op import Data, Op, Recorder
+
+# Takes an operation, its arguments and its settings. Each pass has its own.
+Builder: TypeAlias = Callable[[Op, tuple[Data, ...], dict[str, Any]], Data]
+_builder: ContextVar[Builder] = ContextVar("builder")
+
+both = Op("and", np.logical_and)
+either = Op("or", np.logical_or)
+opposite = Op("not", np.logical_not)
+
+
+@contextmanager
+def building(builder: Builder) -> Iterator[None]:
+    """Hand every operation on a Traced to `builder`."""
+    before = _builder.set(builder)
+    try:
+        yield
+    finally:
+        _builder.reset(before)
+
+
+def as_node(x: Data) -> Node:
+    """The instruction behind a Traced, and for raw data a constant."""
+    if isinstance(x, Traced):
+        return x.node
+    return leaf(x if isinstance(x, int | float) else real_array(x, "An operand").copy()[()])
+
+
+def plainly(op: Op, args: tuple[Data, ...], params: dict[str, Any]) -> "Traced":
+    """The builder that only adds the instruction."""
+    return Traced(instruction(op, map(as_node, args), **params))
+
+
+class Traced(Recorder):
+    """The result of `node`, as plain data."""
+
+    __array_priority__ = 1000
+    __hash__ = object.__hash__
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self._data = np.asarray(node._data)
+        self.shape, self.ndim = self._data.shape, self._data.ndim
+        self.size, self.dtype = self._data.size, self._data.dtype
+
+    def _record(self, op: Op, args: tuple[Data, ...], params: dict[str, Any]) -> Data:
+        builder = _builder.get(None)
+        if builder is None:
+            raise TypeError("This stood for an array while a step was compiled. It has no numbers.")
+        return builder(op, args, params)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
+        if "out" in kwargs:
+            self.__setitem__()
+        function = ufunc if method == "__call__" else getattr(ufunc, method)
+        return self.__array_function__(function, (), args, kwargs)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if Value in types or any(isinstance(arg, Value) for arg in args):
+            return call_numpy(function, args, kwargs)
+        with suppress(TypeError):
+            if function in ON_PLAIN_DATA:
+                return ON_PLAIN_DATA[function](*args, **kwargs)
+            return call_numpy(function, args, dict(kwargs))
+        # Plain data needs no rule, so any other function can run as it is.
+        places = tuple(i for i, arg in enumerate(args) if isinstance(arg, Traced))
+        others = tuple(None if i in places else arg for i, arg in enumerate(args))
+        if not places:
+            self.__array__()
+        return _through_numpy(function)(
+            *(args[i] for i in places), at=places, args=others, **kwargs
+        )
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("any", "all", "round", "cumsum", "argsort", "take", "repeat", "swapaxes"):
+            return functools.partial(getattr(np, name), self)
+        raise AttributeError(f"A compiled step cannot follow an array's .{name}.")
+
+    def astype(self, dtype: Any, copy: bool = True) -> Data:
+        is_ready = self.dtype == dtype and not is_python_number(self.node)
+        return self if is_ready else conversion(self, dtype=np.dtype(dtype))
+
+    def item(self) -> Data:
+        return as_number(self)
+
+    def tolist(self) -> Data:
+        return [row.tolist() for row in self] if self.ndim else self.item()
+
+    def __iter__(self) -> Iterator[Data]:
+        return (self[i] for i in range(len(self._data)))  # type: ignore[index]
+
+    def __len__(self) -> int:
+        return len(self._data)
+
+    def __eq__(self, other: object) -> Any:
+        return piecewise.equal(self, other)
+
+    def __ne__(self, other: object) -> Any:
+        return piecewise.not_equal(self, other)
+
+    def __and__(self, other: Data) -> Any:
+        return (
+            np.logical_and(self, other) if _are_masks(self, other) else np.bitwise_and(self, other)
+        )
+
+    def __or__(self, other: Data) -> Any:
+        return np.logical_or(self, other) if _are_masks(self, other) else np.bitwise_or(self, other)
+
+    def __invert__(self) -> Any:
+        return np.logical_not(self) if _are_masks(self) else np.invert(self)
+
+    __rand__, __ror__ = __and__, __or__
+
+    # Python wants an answer now. It gets the example's, and the program checks that it still holds.
+
+    def __bool__(self) -> bool:
+        holds = bool(self._data)
+        guard(self.astype(bool).reshape(()), holds)
+        return holds
+
+    def __index__(self) -> int:
+        number = self._data.__index__()
+        guard(self, number)
+        return number
+
+    # The numbers of one step must not find their way into the program.
+
+    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError(
+            "Here numbers that change from step to step leave the recording, as they do in "
+            "float(), math, print, np.array() or an index into a plain array. Use tg. or np. "
+            "functions, or do this outside of loss_fn and pass the result as an argument."
+        )
+
+    __float__ = __int__ = __format__ = __array__
+
+    def __setitem__(self, *args: Any) -> NoReturn:
+        raise TypeError("Here an array is changed in place. Build a new one, as np.where does.")
+
+
+def _are_masks(*things: Data) -> bool:
+    return all(np.result_type(getattr(thing, "dtype", thing)) == np.dtype(bool) for thing in things)
+
+
+@functools.cache
+def _through_numpy(function: Any) -> Op:
+    def call(*arrays: Data, at: tuple[int, ...], args: tuple[Any, ...], **kwargs: Any) -> Data:
+        given = dict(zip(at, arrays, strict=True))
+        return function(*(given.get(i, arg) for i, arg in enumerate(args)), **kwargs)
+
+    return Op(function.__name__, call)
+
+
+def _sum(x: Data, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Data:
+    return reductions.sum(x.astype(dtype or x.dtype), axis, keepdims=keepdims)
+
+
+conversion = Op("astype", lambda x, dtype: np.asarray(x).astype(dtype)[()])
+as_number = Op("item", lambda x: np.asarray(x).item())
+
+ON_PLAIN_DATA: dict[Any, Callable[..., Data]] = {
+    np.logical_and: both,
+    np.logical_or: either,
+    np.logical_not: opposite,
+    np.sum: _sum,
+    np.add.reduce: lambda x, axis=0, keepdims=False: _sum(x, axis, None, keepdims),
+    np.maximum.reduce: lambda x, axis=0, keepdims=False: x.max(axis, keepdims=keepdims),
+    np.count_nonzero: lambda x, axis=None: (x != 0).sum(axis),
+    np.any: lambda x, axis=None: (x != 0).sum(axis) > 0,
+    np.all: lambda x, axis=None: (x == 0).sum(axis) == 0,
+    np.isfinite: lambda x: abs(x) < np.inf,
+}
+
+# Value's methods only pass their arguments on to primitives, so they serve here as they are.
+_OPERATORS = "add sub mul truediv floordiv mod matmul pow"
+_BORROWED = [
+    *(f"__{side}{name}__" for name in _OPERATORS.split() for side in ("", "r")),
+    *(f"__{name}__" for name in ["neg", "pos", "abs", "lt", "le", "gt", "ge", "getitem"]),
+    *("clip", "sum", "mean", "max", "min", "prod", "var", "std", "argmax", "argmin", "dot"),
+    *("reshape", "transpose", "T", "squeeze", "ravel", "flatten", "copy"),
+]
+for _name in _BORROWED:
+    setattr(Traced, _name, vars(Value)[_name])
