@@ -14,16 +14,25 @@ from tinygrad_edu.nn import scalar
 WORK = [(3, [4, 4, 1], 4, 2), (2, [16, 16, 1], 100, 4)]
 
 
-def build(library, n_in, widths, samples):
+def problem(library, n_in, widths, samples):
     random.seed(1)  # Both libraries draw their weights from `random`, in the same order.
     model = library.MLP(n_in, widths)
     X = [[random.uniform(-1, 1) for _ in range(n_in)] for _ in range(samples)]
     y = [random.choice([-1.0, 1.0]) for _ in range(samples)]
+    return model, X, y
 
-    def step():  # micrograd has no exp or log, hence squared error.
+
+def loss(model, X, y):
+    """Squared error, since micrograd has no exp or log."""
+    return sum((model(x) - target) ** 2 for x, target in zip(X, y, strict=True)) / len(X)
+
+
+def build(library, n_in, widths, samples):
+    model, X, y = problem(library, n_in, widths, samples)
+
+    def step():
         model.zero_grad()
-        loss = sum((model(x) - target) ** 2 for x, target in zip(X, y, strict=True)) / samples
-        loss.backward()
+        loss(model, X, y).backward()
         for p in model.parameters():
             p.data -= 0.001 * p.grad
 

@@ -16,7 +16,6 @@ from mygrad import nnet
 from tinygrad_edu import nn, optim
 
 jax.config.update("jax_enable_x64", True)
-torch.set_num_threads(1)
 LR = 0.01
 
 
@@ -97,9 +96,8 @@ def my_grad(start, activation, X, y):
     return step, lambda: [w.data for w in weights]
 
 
-def jax_jit(start, activation, X, y):
-    weights, sigma = [jnp.array(w) for w in start], getattr(jax.nn, activation)
-    X, y = jnp.array(X), jnp.array(y)
+def jax_update(activation):
+    sigma = getattr(jax.nn, activation)
 
     def loss(weights, X, y):
         scores = jax.nn.log_softmax(_logits(weights, sigma, X))
@@ -108,6 +106,13 @@ def jax_jit(start, activation, X, y):
     @jax.jit
     def update(weights, X, y):
         return [w - LR * g for w, g in zip(weights, jax.grad(loss)(weights, X, y), strict=True)]
+
+    return update
+
+
+def jax_jit(start, activation, X, y):
+    weights, update = [jnp.array(w) for w in start], jax_update(activation)
+    X, y = jnp.array(X), jnp.array(y)
 
     def step():
         weights[:] = update(weights, X, y)

@@ -16,6 +16,10 @@ WORK = [
 ]
 
 
+def described(sizes, activation, batch, dtype):
+    return f"{'-'.join(map(str, sizes))} {activation}, batch {batch}, {np.dtype(dtype)}"
+
+
 def measure(sizes, activation, batch, dtype):
     rng = np.random.default_rng(0)
     X, y = rng.random((batch, sizes[0])).astype(dtype), rng.integers(sizes[-1], size=batch)
@@ -41,6 +45,6 @@ def report():
             result = verdict(f"{1 / ratio:.2f}× as fast as PyTorch, target 2×", ratio <= 1 / 2)
         else:
             result = verdict(f"{ratio:.2f}× NumPy's time, target 1.25×", ratio <= 1.25)
-        work = f"{'-'.join(map(str, sizes))} {activation}, batch {batch}, {np.dtype(dtype)}"
+        work = described(sizes, activation, batch, dtype)
         rows.append([work, *map(duration, times.values()), result])
     table("One training step on tensors", ["Work", *BUILDERS, "Result"], rows)

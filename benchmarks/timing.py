@@ -24,6 +24,8 @@ def _time(step, calls):
 
 
 def duration(seconds):
+    if seconds < 2e-5:
+        return f"{seconds * 1e6:.1f} µs"
     return f"{seconds * 1e6:,.0f} µs" if seconds < 0.01 else f"{seconds * 1e3:,.0f} ms"
 
 

@@ -22,6 +22,7 @@ from tinygrad_edu.ops.arrays import Array
 from tinygrad_edu.ops.linalg import matmul
 from tinygrad_edu.ops.op import Op
 
+MOST_CALLS = 64
 NATIVE: dict[Op | None, Callable[..., None]] = {
     simplify.middle: loops.reduction,
     simplify.product: loops.product,
@@ -53,13 +54,14 @@ class Program:
         )
         self.store, self.loss = store, buffers[step.results[0][0]]
         self.batch = list(zip(recording.inputs, step.buffers.values(), strict=False))
-        self.work = sum(node.size for kernel in kernels for node in kernel.nodes) + 1000
+        self.work = len(recording.order) + sum(n.size for kernel in kernels for n in kernel.nodes)
 
         self.module, self._arrays = Module(), list[Array]()  # Native code has only their addresses.
+        self._products: dict[Any, str] = {}
         parts: list[Any] = []
         for is_native, stretch in itertools.groupby(kernels, lambda k: _engine(k) == "native"):
             if is_native:
-                parts.append(self._native(list(stretch), buffers))
+                parts.append(self._in_turn([self._call(kernel, buffers) for kernel in stretch]))
             else:
                 parts += [_through_numpy(kernel.nodes[0], buffers) for kernel in stretch]
         is_whole = len(parts) == 1 and isinstance(parts[0], str) and store.updates
@@ -73,22 +75,37 @@ class Program:
         self._arrays.append(array)
         return f"inttoptr (i64 {array.ctypes.data} to ptr)"
 
-    def _native(self, kernels: list[Kernel], buffers: Buffers) -> str:
-        """A function for each kernel, and one that calls them in turn."""
-        main = Code(self.module.declarations)
-        for kernel in kernels:
-            code = Code(self.module.declarations)
-            if kernel.shape is not None:
-                loops.entries(code, kernel, buffers)
-            else:
-                (node,) = kernel.nodes
-                parents, _, params = node._origin()
-                NATIVE[node._op](code, *(buffers[each] for each in (*parents, node)), **params)
-            arguments = ", ".join(f"ptr {self._address(array)}" for array in code.arrays)
-            status = main.new(f"call i64 @{self.module.add(code)}({arguments})", INDEX)
-            if kernel.nodes and kernel.nodes[0]._op is guard:
-                main.only_if(status.compare("ne", 0), lambda: main.leave(1))
-        return self.module.add(main)
+    def _call(self, kernel: Kernel, buffers: Buffers) -> str:
+        """A function for the kernel, as a call of it with its arrays."""
+        code = Code(self.module.declarations)
+        if kernel.shape is not None:
+            loops.entries(code, kernel, buffers)
+        else:
+            (node,) = kernel.nodes
+            parents, _, params = node._origin()
+            arrays = [buffers[each] for each in (*parents, node)]
+            layout = node._op, *((x.shape, x.strides, x.dtype) for x in arrays)
+            if layout in self._products:
+                return self._calling(self._products[layout], arrays)
+            NATIVE[node._op](code, *arrays, **params)
+            if node._op in (simplify.product, simplify.dots):  # These take long to write.
+                self._products[layout] = self.module.add(code)
+        return self._calling(self.module.add(code), code.arrays)
+
+    def _calling(self, function: str, arrays: list[Array]) -> str:
+        return f"{function}({', '.join(f'ptr {self._address(array)}' for array in arrays)})"
+
+    def _in_turn(self, calls: list[str]) -> str:
+        """A function that makes the calls, until one gives up."""
+        if len(calls) > MOST_CALLS:  # LLVM takes quadratic time over a long function.
+            starts = range(0, len(calls), MOST_CALLS)
+            return self._in_turn([f"{self._in_turn(calls[i : i + MOST_CALLS])}()" for i in starts])
+        code = Code(self.module.declarations)
+        for call in calls:
+            status = code.new(f"call i64 @{call}", INDEX)
+            if call.partition("(")[0] in self.module.may_give_up:
+                code.only_if(status.compare("ne", 0), lambda: code.leave(1))
+        return self.module.add(code)
 
     def _repeating(self, step: str) -> str:
         """`repeat(count, rows, losses, *tables)` takes many steps, on those rows of the tables.

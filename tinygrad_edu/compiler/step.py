@@ -28,6 +28,7 @@ from tinygrad_edu.optim import Optimizer
 MOST_VARIANTS, MOST_SHAPES = 4, 64
 FREE_RECORDINGS = 4  # For one shape. After those, each must wait for ever more eager steps.
 FIRST_AUDIT = 10
+WORK_AT_A_TIME = 20_000_000  # Entries. Then Python gets a turn, and can notice Ctrl-C.
 RANDOM = (
     "Two runs of loss_fn on the same data differ here, so it draws random numbers or keeps count. "
     "Do that outside of loss_fn, and pass the numbers as an argument."
@@ -67,6 +68,10 @@ class Variant:
     runs: int = 0
     next_audit: int = FIRST_AUDIT
 
+    def is_ready(self) -> bool:
+        """Whether the program still holds, and has the latest weights."""
+        return self.captures.are_unchanged() and is_recording() and self.program.store.hold()
+
 
 def _kind(arg: Any) -> tuple[Any, ...]:
     if type(arg) in (int, float) or not is_data(arg):
@@ -92,7 +97,7 @@ class CompiledStep:
         key = tuple([(x.shape, x.dtype) if type(x) is np.ndarray else _kind(x) for x in batch])
         for variant in self._variants.get(key, ()):
             program = variant.program
-            if not (variant.captures.are_unchanged() and is_recording() and program.store.hold()):
+            if not variant.is_ready():
                 continue
             if variant.runs >= variant.next_audit:
                 return self._record(key, batch, variant)
@@ -118,31 +123,24 @@ class CompiledStep:
             return self._finish(self._forward(batch))
         return self._record(key, batch)
 
-    def on_rows(self, tables: tuple[Array, ...], rows: Array) -> list[float]:
-        """The losses of a step for each row of `rows`, which picks a batch from the tables.
+    def _on_rows(self, tables: tuple[Array, ...], batches: Array) -> tuple[int, float]:
+        """Take steps on the first few `batches`, which hold row numbers of C-contiguous tables.
 
-        It may stop early, but takes at least one step. The tables must be C-contiguous.
+        It returns how many it took, at least one, and the sum of their losses.
         """
-        key = tuple([((rows.shape[1], *x.shape[1:]), x.dtype) for x in tables])
-        for variant in self._variants.get(key, ()):
+        key = tuple([((batches.shape[1], *x.shape[1:]), x.dtype) for x in tables])
+        for variant in self._variants.get(key, ()) if len(batches) > 1 else ():
             program = variant.program
-            # Python must get a turn now and then, to notice Ctrl-C.
-            count = min(
-                len(rows), variant.next_audit - variant.runs, 20_000_000 // program.work + 1
-            )
-            if (
-                program.repeat
-                and count > 0
-                and variant.captures.are_unchanged()
-                and program.store.hold()
-            ):
+            most = WORK_AT_A_TIME // program.work + 1
+            count = min(len(batches), variant.next_audit - variant.runs, most)
+            if program.repeat and count > 0 and variant.is_ready():
                 losses = np.empty(count)
-                addresses = (x.ctypes.data for x in (rows, losses, *tables))
-                count -= program.repeat(count, *addresses)
-                variant.runs, self.native_steps = variant.runs + count, self.native_steps + count
+                count -= program.repeat(count, *(x.ctypes.data for x in (batches, losses, *tables)))
+                variant.runs += count
+                self.native_steps += count
                 if count:
-                    return losses[:count].tolist()  # type: ignore[no-any-return]
-        return [self(*(table.take(rows[0], 0) for table in tables))]
+                    return count, float(losses[:count].sum())
+        return 1, self(*[table.take(batches[0], 0) for table in tables])
 
     def program(self, *, fused: bool = True) -> str:
         """The latest program as text: as it runs, or with `fused=False` as it was recorded."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import struct
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -12,6 +13,7 @@ Index: TypeAlias = "Register | int"
 INDEX, BOOL = np.dtype(np.int64), np.dtype(bool)
 
 
+@functools.cache
 def type_of(dtype: Any, lanes: int = 0, *, in_memory: bool = False) -> str:
     """The type of one entry, or of a vector of `lanes` entries."""
     names = {"f4": "float", "f8": "double", "b1": "i8" if in_memory else "i1"}

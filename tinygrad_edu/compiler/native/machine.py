@@ -49,6 +49,7 @@ class Module:
 
     def __init__(self) -> None:
         self.declarations: set[str] = set()
+        self.may_give_up: set[str] = set()
         self._names: dict[str, str] = {}
 
     def add(self, code: Code, parameters: str | None = None) -> str:
@@ -58,7 +59,10 @@ class Module:
         text = (
             f"({pointers if parameters is None else parameters}) noinline nounwind {{\n{lines}\n}}"
         )
-        return self._names.setdefault(text, f"f{len(self._names)}")
+        name = self._names.setdefault(text, f"f{len(self._names)}")
+        if lines.count("  ret ") > 1:
+            self.may_give_up.add(name)
+        return name
 
     def __str__(self) -> str:
         functions = [f"define i64 @{name}{text}" for text, name in self._names.items()]

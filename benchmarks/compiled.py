@@ -1,0 +1,205 @@
+"""Compiled training beside JAX and micrograd."""
+
+import math
+import subprocess
+import sys
+import time
+
+import jax
+import jax.numpy as jnp
+import micrograd.nn
+import numpy as np
+
+import tinygrad_edu as tg
+from benchmarks import scalars, steps
+from benchmarks.tensors import WORK, described
+from benchmarks.timing import duration, race, table, verdict
+from tinygrad_edu import nn, optim
+
+EPOCH = 603  # Rows, as in the spiral. For 784 inputs there are ten times as many.
+
+
+def problem(sizes, activation, rows, dtype):
+    rng = np.random.default_rng(0)
+    X, y = rng.random((rows, sizes[0])).astype(dtype), rng.integers(sizes[-1], size=rows)
+    return nn.MLP(sizes, activation, dtype=dtype), X, y
+
+
+def bare_products(model, X):
+    """The step's matrix products alone, each in NumPy, less the cost of calling it."""
+    products, a = [], X
+    for W in (p.data for p in model.parameters()[::2]):
+        z = a @ W.T
+        products += [(a, W.T, z.copy()), (z.T, a, W.copy())] + [(z, W, a.copy())] * (a is not X)
+        a = z
+    tiny = [(np.ones((2, 2)), np.ones((2, 2)), np.ones((2, 2)))] * len(products)
+
+    def run(work):
+        return lambda: [np.matmul(a, b, out=out) for a, b, out in work]
+
+    return run(products), run(tiny)
+
+
+def single_steps():
+    rows, ratios = [], []
+    for sizes, activation, batch, dtype, _ in WORK:
+        model, X, y = problem(sizes, activation, batch, dtype)
+        start = [p.data.copy() for p in model.parameters()]
+        products, calls = bare_products(model, X)
+        step = tg.compile_step(
+            lambda X, y, model=model: nn.cross_entropy(model(X), y),
+            optim.SGD(model.parameters(), steps.LR),
+        )
+        theirs, weights = steps.jax_jit(start, activation, X, y)
+        for _ in range(3):
+            step(X, y), theirs()
+        for ours, expected in zip(model.parameters(), weights(), strict=True):
+            np.testing.assert_allclose(ours.data, expected, 0, 100 * np.finfo(dtype).eps)
+        contestants = [lambda step=step, X=X, y=y: step(X, y), theirs, products, calls]
+        ours, jit, with_calls, overhead = race(dict(enumerate(contestants))).values()
+        ratios.append(jit / ours)
+        result = verdict(f"{ratios[-1]:.2f}×, target 0.95×", ratios[-1] >= 0.95)
+        share = f"{max(with_calls - overhead, 0) / ours:.0%}"
+        rows.append(
+            [
+                described(sizes, activation, batch, dtype),
+                duration(ours),
+                duration(jit),
+                result,
+                share,
+            ]
+        )
+    rows.append(["Geometric mean", "", "", mean_of(ratios), ""])
+    table("One compiled step", ["Work", "Compiled", "jax.jit", "Speed-up", "Matrix products"], rows)
+
+
+def mean_of(ratios):
+    mean = math.prod(ratios) ** (1 / len(ratios))
+    return verdict(f"{mean:.2f}×, target 2×", mean >= 2)
+
+
+def jax_epochs(start, activation, X, y, batch):
+    """One shuffled epoch as a Python loop over jax.jit, and as one lax.scan."""
+    update, rng = steps.jax_update(activation), np.random.default_rng(0)
+    weights, on_device, whole = (
+        list(map(jnp.array, start)),
+        (jnp.array(X), jnp.array(y)),
+        len(X) // batch * batch,
+    )
+
+    def looped():
+        order = rng.permutation(len(X))
+        for i in range(0, len(X), batch):
+            weights[:] = update(weights, X[order[i : i + batch]], y[order[i : i + batch]])
+        weights[0].block_until_ready()
+
+    @jax.jit
+    def scan(weights, X, y, order):
+        def step(weights, rows):
+            return update(weights, X[rows], y[rows]), None
+
+        weights, _ = jax.lax.scan(step, weights, order[:whole].reshape(-1, batch))
+        return step(weights, order[whole:])[0] if whole < len(X) else weights
+
+    def scanned():
+        weights[:] = scan(weights, *on_device, rng.permutation(len(X)))
+        weights[0].block_until_ready()
+
+    return looped, scanned
+
+
+def epochs():
+    rows, ratios = [], []
+    for sizes, activation, batch, dtype, _ in WORK[:3]:
+        model, X, y = problem(sizes, activation, EPOCH * (10 if sizes[0] > 2 else 1), dtype)
+        looped, scanned = jax_epochs([p.data for p in model.parameters()], activation, X, y, batch)
+        looped(), scanned()
+        count = 60 if sizes[0] > 2 else 3000
+
+        def fit(epochs, model=model, X=X, y=y, batch=batch):
+            optimizer = optim.SGD(model.parameters(), steps.LR)
+            tg.fit(
+                model,
+                X,
+                y,
+                nn.cross_entropy,
+                optimizer,
+                epochs,
+                batch,
+                progress=False,
+                compile=True,
+            )
+
+        # Compiling is left out for both: ours is the time that further epochs add.
+        contestants = [lambda: fit(2), lambda n=count: fit(2 + n), looped, scanned]
+        first, longer, jit, scan = race(dict(enumerate(contestants)), rounds=5).values()
+        ours = (longer - first) / count
+        ratios.append(min(jit, scan) / ours)
+        result = verdict(f"{ratios[-1]:.2f}×, target 1.2×", ratios[-1] >= 1.2)
+        work = f"{described(sizes, activation, batch, dtype)}, {len(X):,} rows"
+        rows.append([work, *map(duration, (ours, jit, scan)), result, duration(first)])
+    rows.append(["Geometric mean", "", "", "", mean_of(ratios), ""])
+    header = ["Work", "fit", "jax.jit", "lax.scan", "Speed-up", "First two epochs"]
+    table("One epoch through fit(compile=True)", header, rows)
+
+
+def scalar_network():
+    theirs, their_model = scalars.build(micrograd.nn, 2, [16, 16, 1], 100)
+    model, X, y = scalars.problem(nn.scalar, 2, [16, 16, 1], 100)
+    X, y = np.array(X), np.array(y)
+    step = tg.compile_step(
+        lambda X, y: scalars.loss(model, X, y), optim.SGD(model.parameters(), 0.001)
+    )
+    start = time.perf_counter()
+    step(X, y)
+    compiling = time.perf_counter() - start
+    step(X, y), theirs(), theirs()
+    weights = ([p.data for p in each.parameters()] for each in (model, their_model))
+    np.testing.assert_allclose(*weights, rtol=0, atol=1e-13)
+    ours, micro = race({0: lambda: step(X, y), 1: theirs}, rounds=7).values()
+    row = [
+        duration(ours),
+        duration(micro),
+        verdict(f"{micro / ours:,.0f}×, target 1,000×", micro / ours >= 1000),
+        verdict(f"{duration(compiling)}, target 1.5 s", compiling <= 1.5),
+    ]
+    table(
+        "Scalar 2-16-16-1 on 100 samples", ["Compiled", "micrograd", "Speed-up", "Compiling"], [row]
+    )
+
+
+OURS = """
+import numpy as np, tinygrad_edu as tg
+model, X, y = tg.nn.MLP([2, 16, 16, 3]), np.ones((32, 2)), np.zeros(32, int)
+step = tg.compile_step(lambda X, y: tg.nn.cross_entropy(model(X), y), tg.optim.SGD(model.parameters()))
+step(X, y), step(X, y)
+assert step.native_steps == 1
+"""
+THEIRS = """
+import numpy as np, jax, jax.numpy as jnp
+weights, X, y = [np.ones(s) for s in [(16, 2), 16, (16, 16), 16, (3, 16), 3]], np.ones((32, 2)), np.zeros(32, int)
+def loss(w, X, y):
+    z = jnp.tanh(jnp.tanh(X @ w[0].T + w[1]) @ w[2].T + w[3]) @ w[4].T + w[5]
+    return -jnp.take_along_axis(jax.nn.log_softmax(z), y[:, None], axis=1).mean()
+step = jax.jit(lambda w, X, y: [p - 0.01 * g for p, g in zip(w, jax.grad(loss)(w, X, y))])
+step(weights, X, y)[0].block_until_ready()
+"""
+
+
+def new_process():
+    def start(code):
+        return lambda: subprocess.run([sys.executable, "-c", code], check=True)
+
+    ours, theirs = race({code: start(code) for code in (OURS, THEIRS)}, rounds=5).values()
+    result = verdict(f"{theirs / ours:.2f}×, target 2×", theirs / ours >= 2)
+    row = [duration(ours), duration(theirs), result]
+    table(
+        "From a new process to the first compiled step", ["tinygrad_edu", "JAX", "Speed-up"], [row]
+    )
+
+
+def report():
+    scalar_network()
+    single_steps()
+    epochs()
+    new_process()
