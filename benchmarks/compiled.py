@@ -171,13 +171,15 @@ def scalar_network():
 OURS = """
 import numpy as np, tinygrad_edu as tg
 model, X, y = tg.nn.MLP([2, 16, 16, 3]), np.ones((32, 2)), np.zeros(32, int)
-step = tg.compile_step(lambda X, y: tg.nn.cross_entropy(model(X), y), tg.optim.SGD(model.parameters()))
+optimizer = tg.optim.SGD(model.parameters())
+step = tg.compile_step(lambda X, y: tg.nn.cross_entropy(model(X), y), optimizer)
 step(X, y), step(X, y)
 assert step.native_steps == 1
 """
 THEIRS = """
 import numpy as np, jax, jax.numpy as jnp
-weights, X, y = [np.ones(s) for s in [(16, 2), 16, (16, 16), 16, (3, 16), 3]], np.ones((32, 2)), np.zeros(32, int)
+weights = [np.ones(shape) for shape in [(16, 2), 16, (16, 16), 16, (3, 16), 3]]
+X, y = np.ones((32, 2)), np.zeros(32, int)
 def loss(w, X, y):
     z = jnp.tanh(jnp.tanh(X @ w[0].T + w[1]) @ w[2].T + w[3]) @ w[4].T + w[5]
     return -jnp.take_along_axis(jax.nn.log_softmax(z), y[:, None], axis=1).mean()

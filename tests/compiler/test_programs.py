@@ -219,6 +219,14 @@ def test_a_derivative_inside_the_loss():
     assert twins.run(*[(rng.normal(size=(5, 1)),) for _ in "abcd"]) == 3
 
 
+def test_a_hessian_inside_the_loss():
+    def f(w, x):
+        return (tg.hessian(lambda v: ((v * x).relu() ** 3).sum() * x[0])(w) ** 2).sum() / 1000
+
+    rng = np.random.default_rng(0)
+    assert Twins.of(f, [1.0, -0.5]).run(*[(rng.normal(size=2),) for _ in "abcdef"]) == 5
+
+
 def test_a_users_op_runs_through_numpy_with_its_rule():
     slope = [3.0]
     cube = tg.Op("cube", lambda x: x**3, lambda g, out, x: g * slope[0] * np.asarray(x) ** 2)

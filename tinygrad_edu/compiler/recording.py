@@ -27,7 +27,7 @@ from tinygrad_edu.compiler.instructions import (
     reached_from,
 )
 from tinygrad_edu.compiler.traced import Traced, as_node, building, conversion, plainly
-from tinygrad_edu.engine import Value, transforms
+from tinygrad_edu.engine import Value, pullback, transforms
 from tinygrad_edu.engine.forward import record, result
 from tinygrad_edu.engine.node import CONSTANT, Node, next_birth
 from tinygrad_edu.ops.arrays import PRECISIONS
@@ -168,8 +168,12 @@ class Recording:
         def nested(theirs: Any, trace: transforms.Trace, *args: Any) -> None:
             theirs(trace, *args)
             trace.nested = trace.gives_values = True  # Or its backward pass would go unrecorded.
-            reached = reached_from(trace.out)  # Not the comparisons, which now have parents too.
-            trace.order = [node for node in trace.order if node in reached]
+            trace.operands = pullback.as_values
+
+        def pulling(theirs: Any, pull: pullback.Pullback, *args: Any) -> None:
+            theirs(pull, *args)
+            reached = reached_from(pull.out)  # Not the comparisons, which now have parents too.
+            pull.order = [node for node in pull.order if node in reached]
 
         def operands(theirs: Any, node: Node) -> tuple[Data, tuple[Data, ...]]:
             out, inputs = theirs(node)
@@ -188,7 +192,8 @@ class Recording:
             replace(Node, "grad", _refuse)
             replace(Value, "backward", _refuse)
             replace(transforms.Trace, "__init__", nested)
-            replace(transforms, "_as_values", operands)
+            replace(pullback.Pullback, "__init__", pulling)
+            replace(pullback, "as_values", operands)
             yield
         finally:
             for (owner, name), original in originals.items():

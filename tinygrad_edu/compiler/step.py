@@ -24,6 +24,7 @@ from tinygrad_edu.engine import Value
 from tinygrad_edu.engine.mode import is_recording
 from tinygrad_edu.ops.arrays import Array
 from tinygrad_edu.optim import Optimizer
+from tinygrad_edu.optim.searching import Searching
 
 MOST_VARIANTS, MOST_SHAPES = 4, 64
 FREE_RECORDINGS = 4  # For one shape. After those, each must wait for ever more eager steps.
@@ -52,6 +53,11 @@ def compile_step(loss_fn: Callable[..., Value], optimizer: Optimizer) -> "Compil
         )
     if not isinstance(optimizer, Optimizer):
         raise TypeError(f"optimizer must be like optim.SGD(model.parameters()), not {optimizer!r}.")
+    if isinstance(optimizer, Searching):
+        raise TypeError(
+            f"{type(optimizer).__name__} tries several points in each step, which cannot be "
+            "compiled. Use optim.SGD or optim.Adam, or train without compiling."
+        )
     llvm()
     return CompiledStep(loss_fn, optimizer)
 

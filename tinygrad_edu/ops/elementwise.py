@@ -71,9 +71,9 @@ cos: Op = Op("cos", np.cos, lambda grad, out, x: -grad * sin(x))
 tanh: Op = Op("tanh", np.tanh, lambda grad, out, x: grad * (1.0 - out * out))
 
 
-@np.errstate(over="ignore")  # exp overflows to inf, and 1 / inf is the right answer.
 def _sigmoid(x: Data) -> Data:
-    return np.reciprocal(1.0 + np.exp(-x))
+    odds = np.exp(np.minimum(x, 40.0))  # From 40 on the result rounds to 1, and exp could overflow.
+    return odds / (1.0 + odds)
 
 
 sigmoid = Op(

@@ -1,7 +1,7 @@
 """The training loop: zero_grad, forward, backward, step, and again."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -49,13 +49,13 @@ def fit(
     and `target` can stop the training, as in `optim.minimize`. So can `patience`: that many epochs
     without a lower validation loss. The model then goes back to its best epoch.
 
+    `compile=True` turns the step into native code, as `compile_step` does.
+
     Ctrl-C ends the training early: the model keeps its progress and the history is returned.
     A loss or a weight that stops being finite ends it with a FloatingPointError that says why.
     """
     from tqdm import tqdm
 
-    if compile:
-        raise NotImplementedError("This version has no compiler. Leave out compile=True.")
     whole_number("epochs", epochs, least=0)
     if batch_size is not None:
         whole_number("batch_size", batch_size)
@@ -78,17 +78,23 @@ def fit(
     def loss_on(rows: Array | None) -> Value:
         return loss(model(X), y) if rows is None else loss(model(X.take(rows, 0)), y.take(rows, 0))
 
-    steps = (SearchingSteps if isinstance(optimizer, Searching) else Steps)(
-        loss_on, optimizer, schedule
-    )
+    steps: Steps
+    if compile:
+        from tinygrad_edu.compiler import compile_step
+        from tinygrad_edu.training.compiled import CompiledSteps
+
+        step = compile_step(lambda X, y: loss(model(X), y), optimizer)
+        steps = CompiledSteps(loss_on, schedule, step, (X, y))
+    else:
+        kind = SearchingSteps if isinstance(optimizer, Searching) else Steps
+        steps = kind(loss_on, optimizer, schedule)
     first, first_lr = optimizer._snapshot(), optimizer.lr
     bar = tqdm(range(epochs), unit="epoch", disable=not progress)
     try:
         try:
             for epoch in bar:
-                total = 0.0
-                for rows in _batches(len(X), batch_size, rng):
-                    total += steps.take(rows, epoch) * len(X if rows is None else rows)
+                order = None if batch_size is None else rng.permutation(len(X))
+                total = steps.epoch(order, batch_size or len(X), epoch)
                 if held_out:
                     _validate(model, loss, *held_out, history)
                 history.loss.append(total / len(X))
@@ -154,16 +160,6 @@ def _check_schedule(schedule: Schedule | None, optimizer: optim.Optimizer) -> No
 def _labels(y: Array) -> Array:
     """A table's one column of labels, as the vector that the loss expects."""
     return y[:, 0] if y.shape[1:] == (1,) else y
-
-
-def _batches(count: int, size: int | None, rng: Any) -> Iterator[Array | None]:
-    """The rows of each batch in one epoch. None stands for all of them."""
-    if size is None:
-        yield None
-        return
-    order = rng.permutation(count)
-    for start in range(0, count, size):
-        yield order[start : start + size]
 
 
 def _validate(model: nn.Module, loss: Any, X: Array, y: Array, history: History) -> None:

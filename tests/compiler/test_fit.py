@@ -1,0 +1,76 @@
+"""fit(compile=True) is fit."""
+
+import _thread
+import threading
+
+import numpy as np
+import pytest
+
+import tinygrad_edu as tg
+from tests.helpers import NAN_IS_MEANT, close
+from tinygrad_edu import datasets, nn, optim
+
+X, Y = datasets.spiral(20)
+
+
+def trained(compile, make=optim.Adam, y=Y, model=None, **options):
+    model = model or nn.MLP([2, 8, 3])
+    options = {"optimizer": make(model.parameters()), "epochs": 30, **options}
+    try:
+        history = tg.fit(model, np.asfortranarray(X), y, progress=False, compile=compile, **options)
+    except (FloatingPointError, ValueError) as error:
+        history = str(error)
+    return history, np.concatenate([p.data for p in model.parameters()], None)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"batch_size": 1, "epochs": 40},
+        {"batch_size": 7, "validation": (X[::3], Y[::3])},
+        {"batch_size": 100, "make": lambda p: optim.SGD(p, 0.1, momentum=0.9)},
+        {"batch_size": 16, "schedule": lambda t: 0.1 / (1 + t)},
+        {"batch_size": 8, "validation": (X, Y[::-1]), "patience": 2},
+        {"batch_size": 8, "y": np.eye(3)[Y], "loss": lambda a, y: np.arctan(a - y).var()},
+    ],
+)
+def test_the_same_history_and_weights(options):
+    (ours, our_weights), (theirs, their_weights) = (trained(c, **options) for c in (True, False))
+    close(ours.loss, theirs.loss, 1e-8)
+    close(ours.validation_loss, theirs.validation_loss, 1e-8)
+    close(our_weights, their_weights, 1e-7, 1e-9)
+
+
+@NAN_IS_MEANT
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"y": np.eye(3)[Y], "loss": nn.mse_loss, "make": lambda p: optim.SGD(p, 1e3), "epochs": 99},
+        {
+            "y": np.eye(3)[Y],
+            "loss": nn.mse_loss,
+            "make": lambda p: optim.SGD(p, 9),
+            "batch_size": 2,
+        },
+        {"y": np.where(np.arange(60) == 7, 3, Y), "batch_size": 2},
+    ],
+)
+def test_the_same_errors(options):
+    (ours, our_weights), (theirs, their_weights) = (trained(c, **options) for c in (True, False))
+    assert ours.splitlines()[0] == theirs.splitlines()[0]
+    close(our_weights, their_weights, 1e-6)
+
+
+def test_ctrl_c_stops_a_long_fit():
+    model, many = nn.MLP([2, 8, 3]), np.tile(np.arange(60), 5000)
+    threading.Timer(0.5, _thread.interrupt_main).start()
+    history = tg.fit(
+        model, X[many], Y[many], epochs=10**6, batch_size=1, progress=False, compile=True
+    )
+    assert history.interrupted and np.isfinite(model(X).data).all()
+
+
+def test_searching_optimizers_are_refused():
+    with pytest.raises(TypeError, match="cannot be compiled"):
+        trained(True, optim.LineSearch)
