@@ -1,17 +1,15 @@
-"""Compiled training beside JAX and micrograd."""
+"""Compiled training beside JAX."""
 
 import math
 import subprocess
 import sys
-import time
 
 import jax
 import jax.numpy as jnp
-import micrograd.nn
 import numpy as np
 
 import tinygrad_edu as tg
-from benchmarks import scalars, steps
+from benchmarks import steps
 from benchmarks.tensors import WORK, described
 from benchmarks.timing import duration, race, table, verdict
 from tinygrad_edu import nn, optim
@@ -143,31 +141,6 @@ def epochs():
     table("One epoch through fit(compile=True)", header, rows)
 
 
-def scalar_network():
-    theirs, their_model = scalars.build(micrograd.nn, 2, [16, 16, 1], 100)
-    model, X, y = scalars.problem(nn.scalar, 2, [16, 16, 1], 100)
-    X, y = np.array(X), np.array(y)
-    step = tg.compile_step(
-        lambda X, y: scalars.loss(model, X, y), optim.SGD(model.parameters(), 0.001)
-    )
-    start = time.perf_counter()
-    step(X, y)
-    compiling = time.perf_counter() - start
-    step(X, y), theirs(), theirs()
-    weights = ([p.data for p in each.parameters()] for each in (model, their_model))
-    np.testing.assert_allclose(*weights, rtol=0, atol=1e-13)
-    ours, micro = race({0: lambda: step(X, y), 1: theirs}, rounds=7).values()
-    row = [
-        duration(ours),
-        duration(micro),
-        verdict(f"{micro / ours:,.0f}×, target 1,000×", micro / ours >= 1000),
-        verdict(f"{duration(compiling)}, target 1.5 s", compiling <= 1.5),
-    ]
-    table(
-        "Scalar 2-16-16-1 on 100 samples", ["Compiled", "micrograd", "Speed-up", "Compiling"], [row]
-    )
-
-
 OURS = """
 import numpy as np, tinygrad_edu as tg
 model, X, y = tg.nn.MLP([2, 16, 16, 3]), np.ones((32, 2)), np.zeros(32, int)
@@ -201,7 +174,6 @@ def new_process():
 
 
 def report():
-    scalar_network()
     single_steps()
     epochs()
     new_process()

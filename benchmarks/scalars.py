@@ -2,12 +2,15 @@
 
 import gc
 import random
+import time
 import tracemalloc
 
 import micrograd.nn
 import numpy as np
 
+import tinygrad_edu as tg
 from benchmarks.timing import duration, race, table, verdict
+from tinygrad_edu import optim
 from tinygrad_edu.nn import scalar
 
 # Inputs, widths, samples, and the target speed-up.
@@ -49,6 +52,33 @@ def peak_memory(step):
     return peak
 
 
+def compiled():
+    theirs, their_model = build(micrograd.nn, 2, [16, 16, 1], 100)
+    model, X, y = problem(scalar, 2, [16, 16, 1], 100)
+    X, y = np.array(X), np.array(y)
+    step = tg.compile_step(lambda X, y: loss(model, X, y), optim.SGD(model.parameters(), 0.001))
+    start = time.perf_counter()
+    step(X, y)
+    compiling = time.perf_counter() - start
+    step(X, y), theirs(), theirs()
+    weights = ([p.data for p in each.parameters()] for each in (model, their_model))
+    np.testing.assert_allclose(*weights, rtol=0, atol=1e-13)
+    ours, micro = race(
+        {0: lambda: step(X, y), 1: theirs}, rounds=9, seconds=0.5, between=gc.collect
+    ).values()
+    row = [
+        duration(ours),
+        duration(micro),
+        verdict(f"{micro / ours:,.0f}×, target 1,000×", micro / ours >= 1000),
+        verdict(f"{duration(compiling)}, target 1.5 s", compiling <= 1.5),
+    ]
+    table(
+        "Scalar 2-16-16-1 on 100 samples, compiled",
+        ["Compiled", "micrograd", "Speed-up", "Compiling"],
+        [row],
+    )
+
+
 def report():
     rows = []
     for n_in, widths, samples, target in WORK:
@@ -85,3 +115,4 @@ def report():
         "Share",
     ]
     table("One training step on scalars", header, rows)
+    compiled()
