@@ -50,7 +50,7 @@ def backprop(
         # On tensors it is the same, with care for `where`, for indexing and for broadcasting.
         if op is select and selected is None:
             selected, is_plain = branches.selected_entries(order, operands), False
-        parents, inputs, params = node._origin()
+        parents, inputs, params = node._step or node._origin()
         if operands:
             out, inputs = operands(node)
         else:

@@ -20,7 +20,7 @@ def backward_order(root: Node, born_since: int = 0) -> list[Node]:
         node = stack.pop()
         if node is not None and node._op and node not in found and node._birth >= born_since:
             found[node] = None
-            stack += (node._a, node._b) if node._step is None else node._parents
+            stack += (node._a, node._b) if node._step is None else node._step[0]
     return sorted(found, key=_birth, reverse=True)
 
 

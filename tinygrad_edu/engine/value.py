@@ -13,7 +13,7 @@ from tinygrad_edu.engine.contributions import checked_seed
 from tinygrad_edu.engine.forward import record, result
 from tinygrad_edu.engine.graph import backward_order
 from tinygrad_edu.engine.mode import is_recording
-from tinygrad_edu.engine.node import CONSTANT, Node
+from tinygrad_edu.engine.node import CONSTANT, Node, seal
 from tinygrad_edu.ops import elementwise, piecewise, probabilities, reductions, shapes
 from tinygrad_edu.ops.arrays import PRECISIONS
 from tinygrad_edu.ops.indexing import index
@@ -35,8 +35,11 @@ SCALARS = frozenset([float64, float, int])
 
 def _apply(op: Op, a: Value) -> Value:
     x = a._data
-    if type(x) is float64 and a._requires_grad and is_recording():
-        return result(Value, op.forward(x), op, None, a, x)
+    if type(a) is Value and a._requires_grad and is_recording():
+        if type(x) is float64:
+            return result(Value, op.forward(x), op, None, a, x)
+        if a._lent_data is None:  # Nobody else holds this tensor, so it needs no guard either.
+            return result(Value, seal(op.forward(x)), op, ((a,), (x,), {}))
     return a._record(op, (a,), {})
 
 

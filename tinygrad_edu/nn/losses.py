@@ -100,7 +100,9 @@ def _same_shape(prediction: Data, target: Data) -> tuple[Data, Data]:
             f"The prediction has shape {prediction.shape} and the target has shape "
             f"{target.shape}, but they must be equal. {cure}"
         )
-    return prediction, target if isinstance(target, Value) else target.astype(prediction.dtype)
+    return prediction, target if isinstance(target, Value) else target.astype(
+        prediction.dtype, copy=False
+    )
 
 
 def _divisor(reduction: str, count: int) -> int | None:

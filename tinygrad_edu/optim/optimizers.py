@@ -57,7 +57,8 @@ class Optimizer:
 
     def _snapshot(self) -> tuple[list[Data], list[State]]:
         """The weights and states. Their arrays never change, so none is copied."""
-        return [parameter._current_data() for parameter in self.parameters], self.states.copy()
+        weights = [p._data if p._lent_data is None else p._current_data() for p in self.parameters]
+        return weights, self.states.copy()
 
     def _load(self, weights: list[Data], states: list[State]) -> None:
         self.states = states
