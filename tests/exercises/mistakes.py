@@ -43,7 +43,7 @@ MISTAKES = {
         ("wrong_argument", lambda x: 6 * np.sin(3 * x + 1) * np.cos(np.sin(3 * x + 1))),
     ],
     "neuron": [
-        ("sign", changed(right.neuron, lambda d, *_: (-d[0], -d[1]))),
+        ("sign", changed(right.neuron, lambda d, *_: np.negative(d))),
         ("missing_derivative", changed(right.neuron, lambda d, w, b, x, y: d / np.exp(w * x + b))),
     ],
     "used_twice": [

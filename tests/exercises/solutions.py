@@ -1,4 +1,4 @@
-"""A filled-in starter file. The keyword parameters of some solutions plant a typical mistake."""
+"""A filled-in starter file. Some solutions have keyword parameters for planting a mistake."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ def chain_rule(x):
 
 def neuron(w, b, x, y):
     a = np.exp(w * x + b)
-    return (a - y) * a * x, (a - y) * a
+    return (a - y) * a * x, (a - y) * a, (a - y) * a * w
 
 
 def used_twice(x, y):

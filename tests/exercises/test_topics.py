@@ -41,3 +41,11 @@ def test_it_is_complete_and_in_ascii(exercise):
     assert len(exercise.hints) >= 3
     assert "return" in exercise.statement.lower()
     assert f"{exercise}{exercise.hints}".isascii()
+
+
+def test_clashing_shapes_get_both_the_error_and_its_cause():
+    result = exercises.get("hidden_delta").check(
+        dict(MISTAKES["hidden_delta"])["missing_transpose"], 0
+    )
+    assert "raises ValueError at line" in result.mistake.message
+    assert "W_next is not transposed" in result.mistake.message

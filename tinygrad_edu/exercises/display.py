@@ -23,6 +23,7 @@ class Card:
         # The classes keep MathJax away from a $ in a student's message.
         return (
             '<div class="tex2jax_ignore mathjax_ignore" style="max-width:52em;margin:.5em 0;'
+            "overflow-wrap:anywhere;"
             f'padding:.1em 1em;border-left:4px solid {self.colour};background:{self.colour}14">'
             f'<p style="margin:.6em 0"><b>{html.escape(self.heading)}</b></p>'
             f"{''.join(map(_as_html, self.paragraphs))}</div>"

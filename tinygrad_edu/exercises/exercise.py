@@ -50,7 +50,7 @@ class Exercise(Card):
         self.judge = judge
         self.stub = f"def {self.name}({', '.join(inputs)}):\n{code(inspect.cleandoc(start))}"
         table = columns([(name, each.description) for name, each in self.inputs.items()])
-        task = [*paragraphs, table, returns]
+        task = [*paragraphs, "You are given:" if table else "", table, returns]
         heading = f"{self.name}: {self.title}"
         self.statement = repr(Card(heading, *task))
         super().__init__(heading, *task, "Start from:", code(self.stub))

@@ -77,7 +77,8 @@ def bug_layer_shape(a: Value, W: Data, delta: Data) -> Data:
     Some notes print that W has shape (inputs, outputs), and also that `z = W @ a`. The layer does
     compute `z = W @ a`, and delta = dL/dz. The code trusts the printed shape. Correct it.
     """
-    return (delta * (Value(W, label="W") @ a).named("z")).sum()
+    W = Value(W, label="W", requires_grad=False)
+    return (delta * (W @ a).named("z")).sum()
 
 
 @from_forward(
@@ -109,7 +110,8 @@ def bug_hidden_weights(W: Value, x: Data, W_next: Data, delta_next: Data) -> Dat
     The code follows them. Correct it.
     """
     a = (W @ x).named("z").tanh().named("a")
-    return (delta_next * (Value(W_next, label="W_next") @ a).named("z_next")).sum()
+    W_next = Value(W_next, label="W_next", requires_grad=False)
+    return (delta_next * (W_next @ a).named("z_next")).sum()
 
 
 @from_reference(

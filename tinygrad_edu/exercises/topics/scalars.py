@@ -28,17 +28,17 @@ def chain_rule(x: Value) -> Value:
 
 @from_forward(
     {"w": "", "b": "", "x": "", "y": ""},
-    by="w b",
+    by="w b x",
     hints=[
         "Run the forward pass first, and then go back from L one line at a time.",
-        "Both gradients pass through z, so work out dL/dz once.",
-        "dL/dz = (a - y) * exp(z). Multiply it by dz/dw and by dz/db.",
+        "All three gradients pass through z, so work out dL/dz once.",
+        "dL/dz = (a - y) * exp(z). Multiply it by dz/dw, dz/db and dz/dx in turn.",
     ],
 )
-def neuron(w: Value, b: Value, x: float, y: float) -> Value:
-    """One neuron, two parameters.
+def neuron(w: Value, b: Value, x: Value, y: float) -> Value:
+    """One neuron.
 
-    Differentiate L by the weight w and by the bias b:
+    Differentiate L by the weight w, the bias b and the input x:
 
         z = w * x + b
         a = exp(z)
