@@ -1,12 +1,16 @@
 """The examples in the README and the manual run, each page from top to bottom."""
 
+import inspect
 import re
 from pathlib import Path
 
 import pytest
 
+import tinygrad_edu as tg
+from tinygrad_edu import compiler
+
 ROOT = Path(__file__).parent.parent
-PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+PAGES = {path: path.read_text("utf-8") for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
 
 
 def blocks(text, language):
@@ -22,3 +26,19 @@ def test_examples_outputs_and_links(page, tmp_path, monkeypatch, capsys):
     prose = re.sub(r"```.*?```|`[^`]*`", "", PAGES[page], flags=re.DOTALL)
     links = re.findall(r'(?:\]\(|src=")([\w./]+)', prose)
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+MODULES = [tg, compiler, tg.nn.scalar, *(getattr(tg, name) for name in tg._MODULES)]
+
+
+@pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
+def test_every_public_name_has_a_docstring_and_is_in_the_reference(module):
+    things = {name: getattr(module, name) for name in module.__all__}
+    assert [name for name in things if f"`{name}`" not in PAGES[ROOT / "docs/reference.md"]] == []
+    for owner, kind in list(things.items()):
+        members = vars(kind).items() if inspect.isclass(kind) else ()
+        for name, _ in members:
+            member = getattr(kind, name)
+            if name[0] != "_" and (inspect.isfunction(member) or isinstance(member, property)):
+                things[f"{owner}.{name}"] = member
+    assert [name for name, thing in things.items() if not inspect.getdoc(thing)] == []

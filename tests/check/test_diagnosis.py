@@ -55,9 +55,9 @@ def test_a_model_is_spoken_of_by_its_labels():
     "grad, kind, words",
     [
         (by_hand(slope=lambda z, a: 1), "missing_derivative", "σ′ is left out at σ(X W1ᵀ + b1)"),
-        (by_hand(slope=lambda z, a: z * (1 - z)), "wrong_argument", "gets the input in place"),
+        (by_hand(slope=lambda z, a: z * (1 - z)), "wrong_argument", "gets the input of"),
         (by_hand(slope=lambda z, a: tg.sigmoid(a) * tg.sigmoid(-a)), "wrong_argument", "output"),
-        (by_hand(back=np.transpose), "missing_transpose", "W2 is not transposed"),
+        (by_hand(back=np.transpose), "missing_transpose", "does not transpose W2"),
         (by_hand(rows=lambda d: d), "missing_sum", "summed over axis 0"),
         (by_hand(rows=lambda d: d[-1]), "missing_sum", "one row is taken for b1 and b2"),
         (by_hand(rows=lambda d: d.mean(0)), "scale", "b1 and b2 is 1/5 of the right one"),

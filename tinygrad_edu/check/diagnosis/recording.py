@@ -60,7 +60,7 @@ class Recording:
     def _copy(self, node: Node, copies: dict[Node, Node]) -> Node:
         op: Any = node._op
         parents, inputs, params = node._origin()
-        ours = tuple(copies.get(p, CONSTANT if p._requires_grad else p) for p in parents)
+        ours = tuple(copies[p] if p in copies else _as_constant(p) for p in parents)
         copy = result(Value, node._data, op, (ours, inputs, params))
         copy.label = node.label
         self.results.append(copy)
@@ -95,6 +95,11 @@ class Recording:
             for node, op, step in intact:
                 node._op, node._step = op, step
         return [np.asarray(grads.get(leaf, np.zeros(leaf.shape))) for leaf in self.inputs]
+
+
+def _as_constant(node: Node) -> Node:
+    """A Value that is not being checked. Only its label matters."""
+    return Node(0.0, label=node.label, requires_grad=False) if node.label else CONSTANT
 
 
 def edges_of(node: Node) -> list[tuple[int, Node]]:

@@ -15,7 +15,7 @@ SIGN = (
     "Check the order of a subtraction, such as a − y. The minus of gradient descent belongs in "
     "the update, not in the gradient."
 )
-SCALE = "Look for a sum in place of a mean, or the reverse, and for the 2 of a square or a ½."
+SCALE = "A factor is missing or extra: the 1/N of a mean, the 2 of a square, or a constant in f."
 SUM = "A Value that is broadcast is used once for each row, so add up the gradients of all rows."
 
 

@@ -34,12 +34,12 @@ ACCOUNTS = {
     ),
     "slope at output": Mistake(
         "wrong_argument",
-        "{slope} is taken at the output in place of the input at {place}",
+        "{slope} gets the output of {place}, where it needs the input",
         "If a = σ(z), the slope is σ′(z) and not σ′(a).",
     ),
     "input as output": Mistake(
         "wrong_argument",
-        "the formula for {slope} gets the input in place of the output at {place}",
+        "the formula for {slope} gets the input of {place}, where it needs the output",
         "Short forms such as a (1 − a) and 1 − a² are written with the output a, not with z.",
     ),
     "slope of a neighbour": Mistake(
@@ -61,11 +61,11 @@ ACCOUNTS = {
         "A weight's gradient is δ times what went into the layer, one index earlier.",
     ),
     "no transpose": Mistake(
-        "missing_transpose", "{other} is not transposed on the way back through {place}", TRANSPOSE
+        "missing_transpose", "the way back through {place} does not transpose {other}", TRANSPOSE
     ),
     "reshaped": Mistake(
         "missing_transpose",
-        "{other} is reshaped in place of transposed on the way back through {place}",
+        "the way back through {place} reshapes {other} in place of transposing",
         "reshape keeps the order of the entries. Write .T.",
     ),
     "no path": Mistake("missing_path", "the use of {target} is left out at {place}", PATHS),
@@ -175,7 +175,8 @@ class Places:
             return ""
         parents, inputs, _ = node._origin()
         position = max(position, ~position)
-        return as_text(self._formula(parents[position], inputs[position], 1)).removesuffix("ᵀ")
+        text = as_text(self._formula(parents[position], inputs[position], 1)).removesuffix("ᵀ")
+        return "the matrix" if text == "…" else text
 
     def _text(self, node: Node, depth: int = 3) -> str:
         return as_text(self._formula(node, node._data, depth))
