@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from tinygrad_edu.engine import Value, grad, hessian, hvp, jacobian, no_grad, value_and_grad
+from tinygrad_edu.ops import spellings
 from tinygrad_edu.ops.contractions import einsum
 from tinygrad_edu.ops.elementwise import cos, exp, log, sigmoid, sin, softplus, sqrt, tanh
 from tinygrad_edu.ops.op import Op
@@ -70,6 +71,12 @@ __all__ = [
     "where",
 ]
 
+# Only these public copies explain `dim=`, so the engine's own calls pay nothing for it.
+for _name in __all__:
+    if spellings.takes_axis(globals().get(_name)):
+        globals()[_name] = spellings.explains_keywords(globals()[_name])
+        globals()[_name].__module__ = __name__  # Where pickle looks for it.
+
 # Everything above the engine is loaded on first use, which keeps `import tinygrad_edu` quick.
 _MODULES = ("approximation", "check", "datasets", "exercises", "nn", "optim", "plots")
 _HOMES = {
@@ -95,7 +102,7 @@ else:
             return importlib.import_module(f"{__name__}.{name}")
         if name in _HOMES:
             return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        raise spellings.no_attribute(f"module {__name__!r}", name, spellings.IN_TG)
 
     def __dir__() -> list[str]:
         return __all__

@@ -134,6 +134,10 @@ def matrices(m, name):
     if name == "solving":
         a, b = map(m.array, m.shapes(signature="(n,n),(n,p)->(n,p)"))
         return [a + 4 * np.eye(a.shape[-1]), b], {}
+    if name in ("det", "log_det", "cholesky"):
+        (a,) = map(m.array, m.shapes(signature="(n,n)->()"))
+        sign = 1 if name == "cholesky" else m.draw(st.sampled_from([-1, 1]))
+        return [a + sign * 3 * np.eye(a.shape[-1])], {}
     a, n_out = m.array(m.draw(tensors)), m.draw(sides)
     return [a, m.array((n_out, a.shape[-1])), m.array(n_out)], {}
 
@@ -168,7 +172,7 @@ RECIPES = {
         stretched: "broadcast unbroadcast",
         joined: "stacking joining",
         indexed: "gather scatter",
-        matrices: "matmul solving linear",
+        matrices: "matmul solving linear det log_det cholesky",
         contraction: "contract",
         loss: "cross_entropy half_squared_error",
     }.items()

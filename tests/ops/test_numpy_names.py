@@ -41,6 +41,16 @@ np.linalg.inv(x[:, :3]); np.shape(x); np.ndim(x); np.size(x, 1); np.argmax(x, ax
 np.argsort(x); np.nonzero(x)[0]; np.count_nonzero(x); np.any(x); np.all(x, 0); np.isclose(X, x + 1)
 np.allclose(x, x, atol=0); np.array_equal(x, x); np.zeros_like(x); np.ones_like(x, dtype=int)
 np.full_like(x, 3.0); np.empty_like(x).shape
+np.linalg.det(x[:, :3]); np.linalg.slogdet(x[:, :3])[1]; int(np.linalg.slogdet(-x[:, 1:]).sign)
+np.linalg.cholesky(x @ x.T + np.eye(3)); np.linalg.matrix_power(x[:, :3], 5); x[None].mT
+np.linalg.matrix_power(x[:, 1:], -2); np.linalg.matrix_power(x[None, :, 1:], 0); x.swapaxes(0, 1)
+np.matrix_transpose(x[None]); np.hsplit(x, 2)[1]; np.vsplit(x, 3)[2]; x.argmax(1, keepdims=True)
+np.lib.stride_tricks.sliding_window_view(x, (2, 3)); np.pad(x, 1, constant_values=-3)
+np.convolve(x[0], x[1, :3]); np.convolve([1, 2], x[0], 'same'); np.convolve(x[0], X[1], 'same')
+np.convolve(x[0, :3], x[1], 'valid'); np.polyval(x[0], X); np.polyval([1, 2, 3], x); np.average(x)
+np.average(x, 0, x[:, 0]); np.average(x, weights=x); np.average(x[None], (2, 1), X.T, keepdims=True)
+np.trapezoid(x); np.trapezoid(x, x[:, 0], axis=0); np.trapezoid(x, X); np.trapezoid(x[0], dx=0.1)
+np.add.outer(x, x[0]); np.subtract.outer([1, 2], x); np.multiply.outer(x[0], 2.0)
 """
 EXPRESSIONS = EXPRESSIONS.strip().replace("\n", "; ").split("; ")
 
@@ -92,7 +102,9 @@ def test_every_listed_function_is_tested():
         (lambda x: np.add(X, x, out=X.copy()), "np.add"),
         (lambda x: np.sum(x, dtype=int), "np.sum"),
         (lambda x: np.pad(x, 1, mode="mean"), "np.pad"),
-        (lambda x: np.pad(x, 1, constant_values=3), "np.pad"),
+        (lambda x: np.pad(x, 1, constant_values=(3, 4)), "np.pad"),
+        (lambda x: np.logaddexp.reduce(x), "Write tg.logsumexp"),
+        (lambda x: np.frompyfunc(round, 1, 1)(x), "^round"),
         (lambda x: np.allclose(x, b=x), "by position"),
         (lambda x: np.full_like(x, x[0, 0]), "Value|result"),
     ],

@@ -258,7 +258,8 @@ class Node(Recorder):
             raise TypeError(
                 f"{self._name()} needs a gradient, and turning it into {target} would lose that. "
                 "Use .item() or .data to get the numbers, tg.exp in place of math.exp and the "
-                "like, or tg.stack to join a list of Values."
+                "like, or tg.stack to join a list of Values. For `table @ v` or `array.dot(v)`, "
+                "write `np.asarray(table) @ v`."
             )
 
     def __float__(self) -> float:

@@ -94,6 +94,11 @@ def _variable(arg: Any) -> Value:
 
 def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
     """The function that gives both f's value and its gradient, from one forward pass."""
+    if not callable(f):
+        raise TypeError(
+            f"A gradient is taken of a function, as in tg.grad(f)(x), not of a {type(f).__name__}. "
+            "For a result that you already have, call .backward() and read x.grad."
+        )
 
     def value_and_gradient(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
         trace = Trace(f, argnums, args, kwargs)
@@ -198,7 +203,8 @@ def hvp(f: Function, argnums: Argnums = 0) -> Function:
             if have != want:
                 raise ValueError(
                     f"v has shape {', '.join(map(str, have))}, but needs the shape of the "
-                    f"argument that is differentiated: {', '.join(map(str, want))}."
+                    f"argument that is differentiated: {', '.join(map(str, want))}. "
+                    "Pass v last, after all of f's own arguments."
                 )
             return sum((g * v).sum() for g, v in zip(gradients, vectors, strict=True))
 

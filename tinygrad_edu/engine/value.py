@@ -21,6 +21,7 @@ from tinygrad_edu.ops.linalg import matmul
 from tinygrad_edu.ops.numpy_names import call_numpy
 from tinygrad_edu.ops.op import Data, Op
 from tinygrad_edu.ops.shapes import Axis
+from tinygrad_edu.ops.spellings import ON_VALUE, explains, explains_keywords
 
 # An Op returns whatever kind of data it is given. Given a Value, that is a Value.
 # mypy: disable-error-code="no-any-return"
@@ -70,6 +71,7 @@ def _operators(op: Op) -> tuple[Operator, Operator]:
 _to_the_power, _ = _operators(elementwise.fixed_power)
 
 
+@explains(ON_VALUE)
 class Value(Node):
     """A scalar or tensor that records the operations done on it.
 
@@ -85,6 +87,7 @@ class Value(Node):
 
     __slots__ = ()
 
+    @explains_keywords
     def backward(self, seed: Any = None) -> None:
         """Compute the gradient of this Value by everything it depends on, and store it in `.grad`.
 
@@ -302,13 +305,13 @@ class Value(Node):
         """log(softmax(x)), without overflow."""
         return probabilities.log_softmax(self, axis)
 
-    def argmax(self, axis: int | None = None) -> Any:
+    def argmax(self, axis: int | None = None, *, keepdims: bool = False) -> Any:
         """The position of the largest entry, as plain integers."""
-        return call_numpy(np.argmax, (self, axis), {})
+        return call_numpy(np.argmax, (self, axis), {"keepdims": keepdims})
 
-    def argmin(self, axis: int | None = None) -> Any:
+    def argmin(self, axis: int | None = None, *, keepdims: bool = False) -> Any:
         """The position of the smallest entry, as plain integers."""
-        return call_numpy(np.argmin, (self, axis), {})
+        return call_numpy(np.argmin, (self, axis), {"keepdims": keepdims})
 
     def dot(self, other: Data) -> Value:
         """np.dot(self, other)."""
@@ -328,6 +331,12 @@ class Value(Node):
     def T(self) -> Value:
         """The transpose."""
         return shapes.transpose(self)
+
+    def swapaxes(self, axis1: int = -1, axis2: int = -2) -> Value:
+        """Two axes exchanged: by default the last two, which transposes each matrix of a batch."""
+        return shapes.swapaxes(self, axis1, axis2)
+
+    mT = property(swapaxes)
 
     def squeeze(self, axis: Axis = None) -> Value:
         """Without its axes of size 1: those named, or all."""

@@ -1,7 +1,10 @@
 """Neural networks, built from Values."""
 
+from typing import TYPE_CHECKING, NoReturn
+
 from tinygrad_edu.nn import scalar
 from tinygrad_edu.nn.activations import Activation
+from tinygrad_edu.nn.embedding import Embedding
 from tinygrad_edu.nn.layers import MLP, Linear, Sequential
 from tinygrad_edu.nn.losses import (
     binary_cross_entropy_with_logits,
@@ -11,11 +14,15 @@ from tinygrad_edu.nn.losses import (
 )
 from tinygrad_edu.nn.metrics import accuracy, classify
 from tinygrad_edu.nn.module import Module
+from tinygrad_edu.nn.normalisation import LayerNorm
 from tinygrad_edu.nn.saving import load, save
+from tinygrad_edu.ops import spellings
 
 __all__ = [
     "MLP",
     "Activation",
+    "Embedding",
+    "LayerNorm",
     "Linear",
     "Module",
     "Sequential",
@@ -29,3 +36,8 @@ __all__ = [
     "save",
     "scalar",
 ]
+
+if not TYPE_CHECKING:  # A type checker would take it to mean that every name exists.
+
+    def __getattr__(name: str) -> NoReturn:
+        raise spellings.no_attribute(f"module {__name__!r}", name, spellings.IN_NN)

@@ -13,6 +13,7 @@ from tinygrad_edu.nn.module import Module, Numbered, number_layers
 from tinygrad_edu.ops.arrays import PRECISIONS, whole_number
 from tinygrad_edu.ops.linalg import linear
 from tinygrad_edu.ops.shapes import operand
+from tinygrad_edu.ops.spellings import explains_keywords
 
 
 def precision(dtype: Any) -> np.dtype[Any]:
@@ -21,6 +22,11 @@ def precision(dtype: Any) -> np.dtype[Any]:
     if checked not in PRECISIONS:
         raise TypeError(f"dtype must be np.float64 or np.float32, not {checked}.")
     return checked
+
+
+def weight_generator(seed: Any) -> np.random.Generator:
+    """A stream of its own, or data drawn with the same seed would equal the weights."""
+    return np.random.default_rng(seed).spawn(1)[0]
 
 
 class Linear(Numbered):
@@ -32,6 +38,7 @@ class Linear(Numbered):
     generator, or None for fresh weights.
     """
 
+    @explains_keywords
     def __init__(
         self,
         n_in: int,
@@ -46,9 +53,7 @@ class Linear(Numbered):
         variances = {"glorot": 2 / (n_in + n_out), "he": 2 / n_in}
         if init not in variances:
             raise ValueError(f'init must be "glorot" or "he", not {init!r}.')
-        # A stream of its own, or data drawn with the same seed would equal the weights.
-        (rng,) = np.random.default_rng(seed).spawn(1)
-        weight = rng.normal(0, math.sqrt(variances[init]), shape)
+        weight = weight_generator(seed).normal(0, math.sqrt(variances[init]), shape)
         self.weight = Value(weight.astype(dtype), label="W")
         self.bias = Value(np.zeros(n_out, dtype), label="b")
 

@@ -5,8 +5,10 @@ from typing import Any
 
 from tinygrad_edu.engine import Value
 from tinygrad_edu.engine.graph import backward_order, parents_in
+from tinygrad_edu.ops.spellings import ON_MODULE, explains
 
 
+@explains(ON_MODULE)
 class Module:
     """A function with parameters. Keep Values and Modules as attributes, and write `forward`.
 

@@ -4,15 +4,18 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tinygrad_edu.ops import (
     contractions,
     elementwise,
     linalg,
+    matrices,
     piecewise,
     reductions,
     shapes,
     special,
+    weighted_sums,
 )
 from tinygrad_edu.ops.op import Data, Op, Recorder
 from tinygrad_edu.ops.shapes import along, blank, concatenate, operand, reshape
@@ -40,22 +43,22 @@ def _rearranging(function: Function) -> Function:
     return rearrange
 
 
-def _padding(function: Function) -> Function:
-    """Like `_rearranging`, for a function that also fills in zeros. Position 0 stands for those."""
+def _padding(function: Function, fill: Data = 0) -> Function:
+    """Like `_rearranging`, for a function that also fills in. Position 0 stands for the filling."""
 
     def pad(x: Data, *args: Any, **kwargs: Any) -> Data:
         positions = function(np.arange(1, x.size + 1).reshape(x.shape), *args, **kwargs)
-        return concatenate([np.zeros(1, x.dtype), x], axis=None)[positions]
+        return concatenate([np.full(1, fill, x.dtype), x], axis=None)[positions]
 
     return pad
 
 
 def _pad(x: Data, pad_width: Any, mode: str = "constant", constant_values: Data = 0) -> Data:
-    if isinstance(constant_values, Recorder) or np.any(constant_values):
-        raise TypeError("np.pad on Values fills with zeros only. Use np.concatenate.")
+    if isinstance(constant_values, Recorder) or np.unique(constant_values).size != 1:
+        raise TypeError("np.pad on Values fills with one plain number only. Use np.concatenate.")
     if mode not in ("constant", "edge", "reflect", "symmetric", "wrap"):
         raise TypeError(f"np.pad has no derivative rule for mode={mode!r}.")
-    return _padding(np.pad)(x, pad_width, mode)
+    return _padding(np.pad, np.unique(constant_values))(x, pad_width, mode)
 
 
 def _inspecting(function: Function) -> Function:
@@ -104,6 +107,11 @@ def _diff(x: Data, n: int = 1, axis: int = -1) -> Data:
     return x
 
 
+def _outer(op: Op) -> Function:
+    """A ufunc's `outer`, which pairs each entry of a with each entry of b."""
+    return lambda a, b: op(reshape(a, np.shape(a) + (1,) * np.ndim(b)), b)
+
+
 def _same_name(module: object, names: str) -> dict[Function, Function]:
     return {getattr(np, name): getattr(module, name) for name in names.split()}
 
@@ -122,9 +130,10 @@ NUMPY_FUNCTIONS: dict[Function, Function] = {
     **_same_name(reductions, "sum mean max min prod var std cumsum cumprod"),
     **_same_name(shapes, "reshape transpose swapaxes squeeze broadcast_to stack concatenate"),
     **_same_name(contractions, "einsum tensordot dot inner outer"),
+    **_same_name(weighted_sums, "average convolve polyval trapezoid"),
     **_each(_reshaping, "expand_dims atleast_1d atleast_2d"),
     **_each(_rearranging, "flip fliplr flipud roll tile repeat take take_along_axis diagonal"),
-    **_each(_rearranging, "delete split array_split"),
+    **_each(_rearranging, "delete split array_split hsplit vsplit"),
     **_each(_padding, "diag tril triu"),
     **_each(_inspecting, "isnan isinf isfinite isclose allclose array_equal any all"),
     **_each(_inspecting, "argmax argmin argsort nonzero count_nonzero"),
@@ -141,6 +150,8 @@ NUMPY_FUNCTIONS: dict[Function, Function] = {
     np.amax: reductions.max,
     np.amin: reductions.min,
     np.ravel: lambda x: reshape(x, -1),
+    np.matrix_transpose: shapes.swapaxes,
+    sliding_window_view: _rearranging(sliding_window_view),
     np.moveaxis: _moveaxis,
     np.hstack: _hstack,
     np.vstack: lambda pieces: concatenate([np.atleast_2d(operand(piece)) for piece in pieces]),
@@ -150,13 +161,32 @@ NUMPY_FUNCTIONS: dict[Function, Function] = {
     np.sort: _sort,
     np.diff: _diff,
     np.trace: lambda x, *args, **kwargs: np.diagonal(x, *args, **kwargs).sum(-1),
+    np.add.outer: _outer(elementwise.add),
+    np.subtract.outer: _outer(elementwise.subtract),
+    np.multiply.outer: _outer(elementwise.multiply),
     np.matmul: linalg.matmul,
     np.linalg.norm: linalg.norm,
     np.linalg.solve: linalg.solve,
     np.linalg.inv: linalg.inv,
+    np.linalg.det: matrices.det,
+    np.linalg.slogdet: matrices.slogdet,
+    np.linalg.cholesky: matrices.cholesky,
+    np.linalg.matrix_power: matrices.matrix_power,
     np.shape: lambda x: x.shape,
     np.ndim: lambda x: x.ndim,
     np.size: lambda x, axis=None: np.size(blank(x.shape), axis),
+}
+
+# What to write in place of a function that has no rule. The first two are SciPy's.
+SUBSTITUTES = {
+    "expit": "tg.sigmoid(x)",
+    "log_expit": "-tg.softplus(-x)",
+    "np.add.reduce": "np.sum(x, axis)",
+    "np.maximum.reduce": "np.max(x, axis)",
+    "np.logaddexp.reduce": "tg.logsumexp(x, axis)",
+    "np.correlate": 'np.convolve(a, v[::-1], "valid")',
+    "np.vecdot": "(a * b).sum(-1)",
+    "np.linalg.lstsq": "np.linalg.solve(A.T @ A, A.T @ b)",
 }
 
 
@@ -164,9 +194,11 @@ def call_numpy(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
     """Call our version of a NumPy function, or of a ufunc's method such as np.add.reduce."""
     ours = NUMPY_FUNCTIONS.get(function)
     if ours is None:
+        name = _name(function)
+        substitute = SUBSTITUTES.get(name, "it with other operations")
         raise TypeError(
-            f"{_name(function)} has no derivative rule. Write it with other operations, declare "
-            "it with tg.Op, or pass .data if you want no gradient."
+            f"{name} has no derivative rule. Write {substitute}, declare it with tg.Op, or pass "
+            ".data if you want no gradient."
         )
     if kwargs.pop("out", None) is not None:
         raise TypeError(
@@ -186,5 +218,7 @@ def _name(function: Any) -> str:
     owner = getattr(function, "__self__", None)
     if isinstance(owner, np.ufunc):
         return f"{_name(owner)}.{function.__name__}"
+    if isinstance(function, np.ufunc) and not hasattr(np, function.__name__):
+        return function.__name__  # Another library's, which does not say whose it is.
     module = getattr(function, "__module__", None) or "numpy"
     return f"{module.replace('numpy', 'np')}.{function.__name__}"

@@ -68,7 +68,13 @@ def reshape(x: Data, shape: int | Sequence[int]) -> Data:
 def transpose(x: Data, axes: Sequence[int] | None = None) -> Data:
     """Reorder the axes, or reverse them if no order is given."""
     x = operand(x)
-    return permuting(x, axes=axes_of(x, None)[::-1] if axes is None else axes_of(x, axes))
+    order = axes_of(x, None)[::-1] if axes is None else axes_of(x, axes)
+    if len(order) != x.ndim:
+        raise ValueError(
+            f"transpose takes the new order of all {x.ndim} axes of shape {x.shape}, not {axes}. "
+            "To exchange two axes, write x.swapaxes(i, j)."
+        )
+    return permuting(x, axes=order)
 
 
 def swapaxes(x: Data, axis1: int = -1, axis2: int = -2) -> Data:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from tinygrad_edu.engine import Value
 from tinygrad_edu.engine.node import seal
 from tinygrad_edu.ops.op import Data
+from tinygrad_edu.ops.spellings import explains_keywords
 from tinygrad_edu.optim import updates
 from tinygrad_edu.optim.settings import checked
 from tinygrad_edu.optim.updates import State
@@ -75,6 +76,7 @@ class Optimizer:
 class SGD(Optimizer):
     """Gradient descent: w ← w - lr · grad. Momentum works as it does in PyTorch."""
 
+    @explains_keywords
     def __init__(self, parameters: Iterable[Value], lr: float = 0.01, momentum: float = 0) -> None:
         super().__init__(parameters, lr)
         self.momentum = checked("momentum", momentum, below=1)
@@ -88,6 +90,7 @@ class SGD(Optimizer):
 class Adam(Optimizer):
     """Adam (Kingma and Ba), with PyTorch's defaults: each weight moves by about `lr` a step."""
 
+    @explains_keywords
     def __init__(
         self,
         parameters: Iterable[Value],
