@@ -1,5 +1,6 @@
 """The checker names the mistake, and never names a wrong one."""
 
+import functools
 import math
 
 import numpy as np
@@ -85,6 +86,8 @@ v, A = rng.normal(size=2), rng.normal(size=(2, 3))
         (lambda w: np.sum(1 / (1 + np.exp(-X @ w))), lambda w: X.sum(0), v, "missing_derivative"),
         (lambda x: np.sum(x[ROWS] ** 2), lambda x: 2 * x * [1, 0, 1], A[0], "missing_path"),
         (lambda x: abs(x), lambda x: 1.0, -2.0, "missing_derivative"),
+        (lambda x: np.sin(x**2), lambda x: np.cos(x) * 2 * x, 1.3, "wrong_argument"),
+        (lambda w: np.sum((X @ w - Y[:, 0]) ** 2), lambda w: 2 * X.T @ (X @ w), v, "missing_path"),
         # f cannot run on Values, or hides a part of itself from them.
         (lambda x: math.exp(3 * x), lambda x: math.exp(3 * x), 0.2, "scale"),
         (lambda x: x * x.item(), lambda x: -2 * x, 0.2, "sign"),
@@ -144,3 +147,40 @@ def test_wrong_gradients_that_have_no_name_get_none():
 
 def test_the_programs_are_right_without_their_slips():
     assert {diagnosed(case) for case in planted.controls()} == {None}
+
+
+def relu_network(seed, whole):
+    """Zero biases, and so units that are exactly on their kinks."""
+    rng = np.random.default_rng(seed)
+    x, W1, W2 = (
+        rng.normal(size=shape).round(0 if whole else 9) for shape in [(6, 2), (2, 3), (3, 3)]
+    )
+
+    def f(W1, b1, W2, b2):
+        return np.sum((np.maximum(0, np.maximum(0, x @ W1 + b1) @ W2 + b2) - 1) ** 2) / 2
+
+    def grad(W1, b1, W2, b2, back=np.transpose):
+        a1 = np.maximum(0, z1 := x @ W1 + b1)
+        z2 = a1 @ W2 + b2
+        d2 = (np.maximum(0, z2) - 1) * (z2 > 0)
+        d1 = d2 @ back(W2) * (z1 > 0)
+        return x.T @ d1, d1.sum(0), a1.T @ d2, d2.sum(0)
+
+    return f, grad, (W1, np.zeros(3), W2, np.zeros(3))
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_many_kinks_at_once(whole):
+    kinds = []
+    for seed in range(12):
+        f, grad, point = relu_network(seed, whole)
+        assert tg.gradcheck(f, *point) and tg.gradcheck(f, *point, grad=grad)
+        mistake = tg.gradcheck(f, *point, grad=functools.partial(grad, back=np.asarray)).mistake
+        kinds += [mistake.kind] if mistake else []
+    # In a net that is dead at the given point, the slip does not show.
+    assert len(kinds) >= 6 and set(kinds) == {"missing_transpose"}
+
+
+def test_it_says_why_it_could_not_look():
+    report = tg.gradcheck(lambda w: np.tanh(X.dot(w)).sum(), v, grad=lambda w: X.sum(0))
+    assert report.mistake.kind == "unknown" and "X @ w" in str(report)

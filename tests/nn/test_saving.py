@@ -291,3 +291,10 @@ def test_to_and_from_pytorch(name, path):
     nn.save(shaken(ours, 1), path)
     theirs.load_state_dict(safetensors.torch.load_file(path))
     agree()
+
+
+def test_a_constant_that_was_set_later_comes_back(path):
+    saved, fresh = nn.MLP([2, 2]), nn.MLP([2, 2])
+    saved.mean, fresh.mean = Value([3.0, 4.0], requires_grad=False), None
+    nn.save(saved, path)
+    close(nn.load(fresh, path).mean.data, [3, 4])

@@ -197,3 +197,7 @@ def test_a_huge_hessian_is_refused_before_f_is_called(method):
 def test_bad_input(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         optim.minimize(**{"f": bowl, "x0": [3, 4], **options})
+
+
+def test_a_saddle_that_no_single_direction_shows():
+    assert optim.minimize(lambda w: w.prod() + (w**4).sum(), np.zeros(3)).status == "saddle"

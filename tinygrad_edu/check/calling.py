@@ -16,6 +16,7 @@ from tinygrad_edu.engine.graph import backward_order, parents_in
 from tinygrad_edu.engine.mode import recording
 from tinygrad_edu.engine.node import seal
 from tinygrad_edu.engine.transforms import Function, as_output
+from tinygrad_edu.nn import Module
 from tinygrad_edu.nn.tables import numbers
 from tinygrad_edu.ops.arrays import Array
 
@@ -38,7 +39,16 @@ def on_arrays_or_values(f: Function, point: Point) -> tuple[Any, bool]:
 
 def point_of(inputs: Sequence[Any], names: list[str]) -> Point:
     """The numbers of the inputs, as new float64 arrays."""
-    return [numbers(x, f"Input {n}").astype(float) for x, n in zip(inputs, names, strict=True)]
+    if any(isinstance(x, Module) for x in inputs):
+        raise TypeError("To check a whole model, use check.gradcheck_model(model, loss, x, y).")
+    try:
+        return [
+            numbers(x, f"The input {n.removeprefix('input ')}").astype(float)
+            for x, n in zip(inputs, names, strict=True)
+        ]
+    except ValueError as error:
+        error.add_note("Pass arrays of different shapes one by one, as in gradcheck(f, *weights).")
+        raise
 
 
 def names_of(f: Function, inputs: Sequence[Any]) -> list[str]:
@@ -118,6 +128,8 @@ class Subject:
         returned = self.beside(grad, point)
         if returned is None:
             raise TypeError("grad returned None. Is a `return` missing?")
+        if isinstance(returned, dict):
+            raise TypeError(f"grad returned a dict. Return a tuple, in the order {listed(names)}.")
         if len(names) == 1 and not (isinstance(returned, tuple) and len(returned) == 1):
             returned = [returned]
         claims = list(returned) if np.iterable(returned) else []
@@ -125,7 +137,14 @@ class Subject:
             raise ValueError(
                 f"grad must return a tuple of {len(names)} gradients, one each for {listed(names)}."
             )
-        return [numbers(c, f"The gradient for {n}") for c, n in zip(claims, names, strict=True)]
+        try:
+            return [numbers(c, f"The gradient for {n}") for c, n in zip(claims, names, strict=True)]
+        except (TypeError, ValueError) as error:
+            error.add_note(
+                "grad must return the gradients alone, one for each input. Data that needs none "
+                "should not be an input: use it inside f and grad."
+            )
+            raise
 
     def beside(self, other: Function, point: Point) -> Any:
         """Another function of the same inputs, called while f's own Values are at `point`."""

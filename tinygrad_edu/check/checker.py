@@ -1,5 +1,6 @@
 """gradcheck: hold the engine's gradient, or a hand-written one, against finite differences."""
 
+import copy
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -7,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from tinygrad_edu.check.calling import Point, Subject, names_of, point_of
-from tinygrad_edu.check.diagnosis.naming import diagnose
+from tinygrad_edu.check.diagnosis.kinks import conventions, is_a_convention
+from tinygrad_edu.check.diagnosis.naming import diagnose, why_no_graph
+from tinygrad_edu.check.diagnosis.trials import other_points
 from tinygrad_edu.check.differences import Slopes
 from tinygrad_edu.check.findings import InputReport
 from tinygrad_edu.check.flat import OUT_OF_DOMAIN, Flat
@@ -19,6 +22,10 @@ from tinygrad_edu.engine.transforms import Function
 from tinygrad_edu.ops.arrays import Array, whole_number
 
 RTOL, SAMPLE_ABOVE = 1e-5, 2000
+MANY_KINKS = (
+    "These inputs lie on several kinks at once, where finite differences cannot judge. The slopes "
+    "chosen there are consistent, and the check was made at a point nearby."
+)
 
 
 def gradcheck(
@@ -42,8 +49,20 @@ def gradcheck(
     """
     if not inputs:
         raise TypeError("gradcheck needs the point at which to check, as in gradcheck(f, x).")
+    if grad is not None and not callable(grad):
+        raise TypeError(
+            f"grad must be a function of the same inputs as f, not {type(grad).__name__}. For "
+            "numbers that you have already, pass grad=lambda *inputs: numbers."
+        )
     names = names_of(f, inputs)
-    subject = Subject(f, inputs, point_of(inputs, names), plain=grad is not None)
+    try:
+        subject = Subject(f, inputs, point_of(inputs, names), plain=grad is not None)
+    except IndexError as error:
+        error.add_note(
+            "Every input is turned into floats, to be moved. Keep labels and indices out of the "
+            "inputs: gradcheck(lambda z: loss(z, labels), z)."
+        )
+        raise
     return check_subject(subject, names, grad, rtol, sample_above)
 
 
@@ -82,8 +101,21 @@ def check_subject(
         judge.claim_with = functools.partial(_claim_with, flat, gradients_at)
         checked = _findings(flat, judge, names, claims, most)
     report = Report("your gradient" if grad else "autograd", checked, notes)
-    if wrong := [i for i, each in enumerate(checked) if not each.passed]:
-        report.diagnosis = diagnose(subject, claims_at, names, wrong)
+    if report:
+        return report
+    has_kinks = any(verdict.kink for each in checked for verdict in each.verdicts.values())
+    with np.errstate(all="ignore"):
+        if has_kinks and is_a_convention(claims, subject, names):
+            beside = copy.copy(subject)
+            beside.point = next(other_points(subject.point))
+            if np.isfinite(beside(beside.point)).all() and not conventions(beside, names):
+                report = check_subject(beside, names, grad, rtol, sample_above)
+                report.notes.insert(0, MANY_KINKS)
+                return report
+    wrong = [i for i, each in enumerate(checked) if not each.passed]
+    report.diagnosis = diagnose(subject, claims_at, names, wrong)
+    if grad and not report.diagnosis and (why := why_no_graph(subject, names)):
+        report.notes.insert(0, why)
     return report
 
 

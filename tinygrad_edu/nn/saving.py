@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -44,6 +45,7 @@ def load(model: Model, path: str | os.PathLike[str], *, check_activations: bool 
         # A constant may be an output that forward has kept, which a fresh model does not have yet.
         optional = {*contents.constants, *json.loads(metadata.get("constants", "[]"))}
         weights = _match(arrays, contents, optional)
+        homes = {key: _home(model, key) for key in arrays.keys() - contents.tensors.keys()}
         if check_activations and "activations" in metadata:
             _compare_activations(json.loads(metadata["activations"]), contents.activations)
     except ValueError as error:
@@ -51,7 +53,24 @@ def load(model: Model, path: str | os.PathLike[str], *, check_activations: bool 
     for value, numbers in weights.items():
         value.data = numbers
         value.zero_grad()
+    for key, (owner, name) in homes.items():
+        setattr(owner, name, Value(arrays[key], requires_grad=False))
     return model
+
+
+def _home(model: Module, key: str) -> tuple[Module, str]:
+    """The attribute for a constant that the saved model got later, such as the data's mean."""
+    *path, name = key.split(".")
+    owner: Any = model
+    with suppress(LookupError, AttributeError, TypeError):
+        for part in path:
+            is_item = part.isdecimal() or isinstance(owner, dict)
+            owner = (
+                owner[int(part) if part.isdecimal() else part] if is_item else getattr(owner, part)
+            )
+        if isinstance(owner, Module):
+            return owner, name
+    raise ValueError(f"Only the file has the constant {key}. Put a Value of its shape there first.")
 
 
 def _replace(path: Path, content: bytes) -> None:

@@ -64,6 +64,8 @@ def refuse_false_features(X: Any, y: Any) -> None:
             f"Column {unnamed!r} of X holds the file's row numbers, from which a model would learn "
             "the order of the rows. Read the file with pd.read_csv(path, index_col=0)."
         )
+    if len(_columns(y)) == 1:
+        y = y.iloc[:, 0]
     target = getattr(y, "name", None)
     if len(columns) > 1 and target in columns and X[target].equals(y):
         raise ValueError(

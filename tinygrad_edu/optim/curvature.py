@@ -20,16 +20,23 @@ def classify(point: Point) -> Stop:
     """What kind of level point this is."""
     small = f"The gradient is within gtol (its length is {point.steepness:.3g})"
     try:
-        lowest, highest, axis = _extreme_curvatures(point)
+        curvatures, axes = _curvatures(point)
     except TypeError:  # A user's rule that needs plain arrays has no second derivative.
         return Stop("converged", f"{small}. The curvature is unknown: a rule fails on Values.")
+    lowest, highest, axis = curvatures[0], curvatures[-1], axes[0]
     slope = float(point.gradient @ axis)
     downhill = -axis if slope > 0 else axis
     size = point.sizes.max(initial=1)
     # Where the loss curves up, the quadratic model says how far off the bottom is.
     to_bottom = abs(slope) / lowest if lowest > 0 else size
     nearby = [min(10 * to_bottom, size / 10)] if lowest > 0 else size / 10 / 4.0 ** np.arange(10)
-    moves = (distance * side for distance in nearby for side in (downhill, -downhill))
+    moves = [distance * side for distance in nearby for side in (downhill, -downhill)]
+    # Weights that are all 0 curve in no direction, but several together lead down.
+    level = axes[abs(curvatures) <= 1e-9 * abs(highest)]
+    mixes = np.random.default_rng(0).normal(size=(4 * (len(level) > 1), len(level))) @ level
+    moves += [
+        mix * (size * step / length(mix)) for mix in mixes for step in (0.1, -0.1, 0.01, -0.01)
+    ]
     if lowest < -abs(highest) / 10 or any(_drops(point, move) for move in moves):
         status, name = ("maximum", "a maximum") if highest < 0 else ("saddle", "a saddle point")
         return Stop(
@@ -48,7 +55,11 @@ def classify(point: Point) -> Stop:
             "are both 0. A step function such as sign, a dead ReLU or a saturated unit does that. "
             "Start elsewhere, take shorter steps, or use a smooth function.",
         )
-    return Stop("converged", f"Converged. {small}.")
+    plateau = (
+        f" But the loss is level in {len(level)} of {len(point.w)} directions. Dead or saturated "
+        "units do that, and another start may reach a lower loss."
+    )
+    return Stop("converged", f"Converged. {small}." + plateau * (2 * len(level) > len(point.w)))
 
 
 def _drops(point: Point, move: Array) -> bool:
@@ -59,13 +70,13 @@ def _drops(point: Point, move: Array) -> bool:
     return new.value < point.value - 2 * point.steepness * length(move) - point.noise(new)
 
 
-def _extreme_curvatures(point: Point) -> tuple[float, float, Array]:
-    """The Hessian's lowest and highest eigenvalue, and the direction of the lowest."""
+def _curvatures(point: Point) -> tuple[Array, Array]:
+    """The Hessian's eigenvalues from the lowest up, and a row with the direction of each."""
     basis, matrix = (None, point.hessian) if len(point.w) <= WHOLE_HESSIAN else _lanczos(point)
     if not np.isfinite(matrix).all():  # As at the tip of a cone. Any direction is worth a look.
-        return math.nan, math.nan, np.ones_like(point.w) / math.sqrt(len(point.w))
+        return np.array([math.nan]), np.ones((1, len(point.w))) / math.sqrt(len(point.w))
     curvatures, axes = np.linalg.eigh(matrix)
-    return curvatures[0], curvatures[-1], axes[:, 0] if basis is None else axes[:, 0] @ basis
+    return curvatures, axes.T if basis is None else axes.T @ basis
 
 
 def _lanczos(point: Point) -> tuple[Array, Array]:

@@ -27,7 +27,8 @@ def unbounded(value: float) -> Stop:
     return Stop(
         "unbounded",
         f"The loss has no bottom in the direction of descent: far out it is {value:.3g} and still "
-        "falling, so the weights would diverge. Check its sign, or add a penalty on the weights.",
+        "falling, so the weights would diverge. Cross-entropy does that once every sample is "
+        "classified right. Add a penalty on the weights, or check the sign of the loss.",
     )
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tinygrad_edu.check.calling import Point, Subject
+from tinygrad_edu.check.diagnosis.kinks import conventions
 from tinygrad_edu.check.diagnosis.primitives import wrong_rule
 from tinygrad_edu.check.diagnosis.recording import Recording
 from tinygrad_edu.check.diagnosis.results import compare
@@ -38,7 +39,14 @@ def diagnose(
     if claims_at is None:
         return wrong_rule(subject, names)
     trials = _trials(subject, claims_at, names)
-    if len(trials) < 2 or not trials[0].wrong >= set(wrong):
+    if len(trials) > 1 and conventions(subject, names):
+        # On a kink the student may have chosen another slope than we would, so we stand beside it.
+        beside = trial_at(next(other_points(trials[1].point)), subject, claims_at, names, True)
+        trials[:1] = [beside] if beside else []
+    elif trials and not trials[0].wrong >= set(wrong):
+        return None
+    # Where the student is right, every slip that changes nothing would be confirmed.
+    if sum(bool(trial.wrong) for trial in trials) < 2:
         return None
 
     # An input may look right by accident, such as a weight whose input happens to be 0.
@@ -61,15 +69,31 @@ def diagnose(
     sentences += [_also(other) for other in others if other.kind != "unknown"]
     if right := [name for i, name in enumerate(names) if i not in spoiled]:
         sentences.append(what_is_right(right, names))
-    return first._replace(message=" ".join(sentences))
+    # A slope may seem left out only because its whole path counts for nothing.
+    cures = [first.cure, *(other.cure for other in others if other.kind == "missing_path")]
+    return Mistake(first.kind, " ".join(sentences), " ".join(cures))
+
+
+@np.errstate(all="ignore")
+def why_no_graph(subject: Subject, names: list[str]) -> str | None:
+    """A note for the report, if no cause could be looked for in f's graph."""
+    if _has_graph(subject, names):
+        return None
+    return (
+        "To name the mistake, f must also run on Values. Write X @ w for X.dot(w), and leave out "
+        "float(), .item(), .data, math, np.array() and assignments to entries."
+    )
+
+
+def _has_graph(subject: Subject, names: list[str]) -> bool:
+    points = next(other_points(subject.point)), subject.point
+    return any(_graph_is_whole(subject, point, names) for point in points)
 
 
 def _trials(subject: Subject, claims_at: Callable[[Point], Point], names: list[str]) -> list[Trial]:
     """The given point first. Without that one there are none."""
     others = list(other_points(subject.point))
-    has_graph = _graph_is_whole(subject, others[0], names) or _graph_is_whole(
-        subject, subject.point, names
-    )
+    has_graph = _has_graph(subject, names)
     if not has_graph and sum(x.size for x in subject.point) > MOST_DIFFERENCES:
         return []
     trials = [trial_at(p, subject, claims_at, names, has_graph) for p in (subject.point, *others)]

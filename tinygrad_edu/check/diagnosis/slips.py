@@ -38,6 +38,9 @@ class Slips:
     def __init__(self, graph: Recording) -> None:
         self.graph, self.spans = graph, find_spans(graph)
         self.activations = activations(graph, self.spans)
+        self.ending_at = defaultdict(list)
+        for span in self.spans:
+            self.ending_at[span.end].append(span)
         # For each matrix product, the activation that its sum goes into.
         self.feeds = {
             p: span for span in self.activations.values() for p in products_in(span.start)
@@ -77,8 +80,11 @@ class Slips:
         if not span.is_curved:
             return
         yield slip("slope at output", lambda: span.slope_at(span.end._data))
-        if start in self.activations:
-            yield slip("slope before activation", lambda: span.slope_at(self._z_of(start)))
+        for inner in self.ending_at[start][-3:]:
+            slope = functools.partial(span.slope_at, inner.argument)
+            yield slip("slope too early", slope, len(inner.nodes))
+        if span.has_target:
+            yield slip("no target", lambda: span.slope_at(span.argument, target=0))
         if not span.known:
             return
         yield slip("input as output", lambda: span.slope_from(span.argument))
@@ -135,6 +141,8 @@ class Slips:
 
         if (is_shared or not op.elementwise) and (op.elementwise or node.shape == parent.shape):
             yield slip("no factor", lambda grad: grad)
+        if op in PRODUCTS and node.ndim >= 2 and node.shape[-1] == node.shape[-2] > 1:
+            yield slip("upstream transposed", lambda grad: rule(grad.swapaxes(-1, -2)))
         for j, (operand, data) in enumerate(zip(parents, inputs, strict=True)):
             if operand in self.activations:
                 yield swapping("factor before activation", j, self._z_of(operand))

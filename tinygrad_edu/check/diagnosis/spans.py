@@ -65,12 +65,24 @@ class Span:
             for node in self.nodes
         )
 
-    def slope_at(self, argument: Data) -> Data:
-        """The slope by `start` that it would have at another argument."""
+    @property
+    def has_target(self) -> bool:
+        """Whether it begins by subtracting an array from `start`, or `start` from an array."""
+        _, op, _, inputs, _ = self._steps[0]
+        return (
+            op is elementwise.subtract
+            and len(edges_of(self.nodes[0])) == 1
+            and all(map(np.ndim, inputs))
+        )
+
+    def slope_at(self, argument: Data, target: Data = None) -> Data:
+        """The slope by `start` that it would have at another argument, or with another target."""
         leaf = Value(self.sign * argument)
         copies: dict[Node, Any] = {self.start: leaf}
         with recording(True):
             for node, op, parents, inputs, params in self._steps:
+                if target is not None and node is self.nodes[0]:
+                    inputs = target, target
                 copies[node] = op(*map(copies.get, parents, inputs), **params)
         order = [copies[node] for node in reversed(self.nodes)]
         return backprop(order[0], np.ones_like(order[0]._data)[()], order)[leaf]

@@ -20,6 +20,7 @@ from tinygrad_edu.viz.algebra.formula import Formula, as_formula
 from tinygrad_edu.viz.algebra.printing import as_text
 from tinygrad_edu.viz.explaining.rules import forward
 
+LONGEST_PLACE = 44
 CHAIN = "Every operation on the way multiplies the gradient by its own local derivative."
 OWN_INPUT = "Take each local derivative at what went into that operation in the forward pass."
 PATHS = "A Value's gradient is the sum over all its uses. Add each one, with += and not =."
@@ -47,8 +48,8 @@ ACCOUNTS = {
         "{slope} is taken from a neighbouring layer or time step at {place}",
         "Look for an index that is off by one.",
     ),
-    "slope before activation": Mistake(
-        "wrong_argument", "{slope} is taken at z in place of a = σ(z) at {place}", OWN_INPUT
+    "slope too early": Mistake(
+        "wrong_argument", "{slope} of {place} gets an earlier value than its input", OWN_INPUT
     ),
     "factor before activation": Mistake(
         "wrong_argument",
@@ -62,6 +63,11 @@ ACCOUNTS = {
     ),
     "no transpose": Mistake(
         "missing_transpose", "the way back through {place} does not transpose {other}", TRANSPOSE
+    ),
+    "upstream transposed": Mistake(
+        "missing_transpose",
+        "δ is the wrong way round on the way back through {place}",
+        "For Z = A Bᵀ, the gradient of B is δᵀ A.",
     ),
     "reshaped": Mistake(
         "missing_transpose",
@@ -179,7 +185,8 @@ class Places:
         return "the matrix" if text == "…" else text
 
     def _text(self, node: Node, depth: int = 3) -> str:
-        return as_text(self._formula(node, node._data, depth))
+        text = as_text(self._formula(node, node._data, depth))
+        return self._text(node, depth - 1) if len(text) > LONGEST_PLACE and depth > 1 else text
 
     def _formula(self, node: Node, data: Data, depth: float) -> Formula:
         if node.label:
