@@ -10,6 +10,7 @@ import sys
 import weakref
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import tinygrad_edu as tg
@@ -61,6 +62,8 @@ def write_in_place(model, optimizer):
         (lambda model, optimizer: setattr(model[2].bias, "data", [1, 2, 3]), 2),
         (write_in_place, 2),
         (eager_step, 2),
+        (lambda model, optimizer: setattr(optimizer, "states", copy.deepcopy(optimizer.states)), 2),
+        (lambda model, optimizer: optimizer.states.__setitem__(0, ()), 1),
         (lambda model, optimizer: setattr(optimizer, "states", [()] * 4), 1),
         (lambda model, optimizer: setattr(optimizer, "betas", (0.5, 0.6)), 1),
         (lambda model, optimizer: setattr(model[0].weight, "requires_grad", False), 1),
@@ -160,7 +163,7 @@ def test_a_capture_that_keeps_changing_ends_up_eager():
     twins = Twins.of(lambda w: (w * w).sum() * strength, W)
     for strength in np.linspace(0, 1, 30):  # noqa: B007
         twins.run(())
-    assert twins.step._recordings[()] == 4
+    assert twins.step._patience.recordings[()] == 4
 
 
 def test_the_audit_catches_what_cannot_be_watched():
@@ -180,6 +183,9 @@ def test_the_audit_catches_what_cannot_be_watched():
         lambda w, x: max((w * x).sum(), w[0] * w[1]),
         lambda w, x: (w * x).sum() * (2 if (w * x).sum().item() > 0 else 3),
         lambda w, x: ((w * x) ** 2).sum() / (1 + np.abs((w * x).data).max()),
+        lambda w, x: (w * w).sum() / (1 + len(np.flatnonzero(x > 0))),
+        lambda w, x: (w * (x / 9 if isinstance(x, np.ndarray) else x)).sum(),
+        lambda w, x: w[x.argmax()] ** 2 + (w[:, None] * (x[None] > x[:, None]).T).reshape(-1)[1],
         lambda w, x: (w * x)[x > 0].sum() + w[0],
         lambda w, x: np.where(abs(w - x) < 1, (w - x) ** 2, abs(w - x)).sum(),
     ],
@@ -229,8 +235,43 @@ def changes_the_batch(w, x):
     return w.sum()
 
 
+def changes_it_in_place(w, x):
+    x *= 1  # culprit
+    return w.sum()
+
+
+def looks_up(w, x):
+    return w.sum() * {1.0: 2}.get(x[0], 3)  # culprit
+
+
+def counts(w, x):
+    STATE["calls"] += 1  # culprit
+    return w.sum() * (STATE["calls"] > 20)
+
+
+def keeps_an_average(w, x):
+    h = w * x
+    STATE["mean"] = 0.9 * STATE["mean"] + 0.1 * h.detach()  # culprit
+    return h.sum()
+
+
+STATE = {"calls": 0, "mean": 0}
+
+
 @pytest.mark.parametrize(
-    "f", [draws, draws_a_scalar, converts, indexes_a_plain_array, sets_data, changes_the_batch]
+    "f",
+    [
+        changes_it_in_place,
+        looks_up,
+        counts,
+        keeps_an_average,
+        draws,
+        draws_a_scalar,
+        converts,
+        indexes_a_plain_array,
+        sets_data,
+        changes_the_batch,
+    ],
 )
 def test_what_cannot_be_followed_is_refused_with_its_line(f):
     twins = Twins.of(f, W)
@@ -245,7 +286,7 @@ def test_records_and_old_results_are_refused():
     doubled = w * 2
     with pytest.raises(CannotCompile, match="before loss_fn"):
         tg.compile_step(lambda: doubled.sum(), optim.SGD([w]))()
-    with pytest.raises(CannotCompile, match="stores numbers"):
+    with pytest.raises(CannotCompile, match="stores something"):
         tg.compile_step(lambda: log.append(w.sum().item()) or w.sum(), optim.SGD([w]))()
     assert log == [-0.5]
 
@@ -257,7 +298,7 @@ def test_records_and_old_results_are_refused():
         ((X, Y - 1), "label -1"),
         ((X, Y[:5]), "shape"),
         ((X.T, Y), "expects 2"),
-        ((X.astype(complex), Y), "complex"),
+        ((X.astype(complex), Y), "takes numbers"),
         ((X, Y + 0.5), "label"),
     ],
 )
@@ -274,6 +315,32 @@ def test_a_bad_index_raises():
     with pytest.raises(IndexError):
         twins.step([0, 2])
     assert twins.run(([-1, 0],)) == 1
+
+
+def test_a_model_as_an_argument_is_watched():
+    class Scaled(nn.Module):
+        def forward(self, w):
+            return w * self.factor
+
+    model, twins = Scaled(), Twins.of(lambda w, model: (model(w) ** 2).sum(), W)
+    for model.factor in 1, 2:
+        assert twins.run((model,), (model,)) == 1
+
+
+def test_whole_numbers_stay_pythons():
+    twins = Twins.of(lambda w, t: (w * w).sum() * 2**-t + w[t % 2] * (t in {1, 3}), W)
+    assert twins.run(*[(t,) for t in range(8)], (1,)) == 1
+
+
+def test_integer_arrays_stay_numpys():
+    twins = Twins.of(lambda w, x: (w * w).sum() * np.linalg.norm(x) / 200, W)
+    assert twins.run(*[(np.array([i, 50 * i], np.uint8),) for i in range(5)]) == 4
+
+
+@pytest.mark.parametrize("arg", [pd.Series(W), np.ma.array(W), {"x": X}, (X, Y), X.astype(object)])
+def test_arguments_that_are_not_plain_numbers(arg):
+    with pytest.raises(TypeError, match="to_numpy"):
+        Twins.of(lambda w, x: w.sum(), W).step(arg)
 
 
 class Normalised(optim.Optimizer):

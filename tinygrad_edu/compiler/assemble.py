@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from tinygrad_edu.compiler.instructions import (
-    guard,
     in_order,
     instruction,
     is_constant,
@@ -93,12 +92,9 @@ def assemble(recording: Recording, reached: set[Node], store: Store) -> Step:
                     step.results.append((old, new))
                 else:  # The optimizer does not reset it, so it adds up.
                     step.updates.append([(old, as_node(add(Traced(old), Traced(new))))])
-        trained = [parcel for parcel in store.parcels if parcel.places]
-        updates = [
-            _update(step, p, weights[p], grads[weights[p]], lr, store.optimizer) for p in trained
-        ]
-    store.updates = all(updates) and type(store.optimizer).step is Optimizer.step
-    step.updates += updates if store.updates else []
+        for parcel, w in weights.items():
+            if parcel.places and store.updates:
+                step.updates.append(_update(step, parcel, w, grads[w], lr, store.optimizer))
     return step
 
 
@@ -208,33 +204,12 @@ def _opaque(op: Op) -> Op:
 def _update(
     step: Step, parcel: Parcel, w: Node, grad: Data, lr: Traced, optimizer: Optimizer
 ) -> list[tuple[Node, Node]]:
-    """What the optimizer writes for one parcel. Nothing, if its update cannot be recorded."""
+    """What the optimizer writes for one parcel."""
     states = [
         step.input(buffer, f"{parcel.name}.state[{i}]", None if parcel.is_packed else part)
         for i, (buffer, part) in enumerate(zip(parcel.states, parcel.state, strict=True))
     ]
-
-    def build(op: Op, args: tuple[Data, ...], params: dict[str, Any]) -> Traced:
-        made = plainly(op, args, params)
-        mixes = not op.elementwise and made.ndim < max(map(np.ndim, args))
-        if op is guard or (parcel.is_packed and mixes):
-            raise TypeError("It branches on its numbers, or would mix scalars that share a vector.")
-        return made
-
-    runs = []
-    for _ in range(2):  # An update that draws random numbers gives two different examples.
-        twin: Any = copy.copy(optimizer)
-        twin._lr = lr
-        before = dict(vars(twin))
-        try:
-            with building(build):
-                new, state = twin.update(Traced(w), grad, tuple(map(Traced, states)))
-                runs.append([as_node(part) for part in (new, *state)])
-        except Exception:
-            return []
-        if any(setting is not before.get(name) for name, setting in vars(twin).items()):
-            return []
-    olds, news = [w, *states], runs[0]
-    fits = [(x.shape, x.dtype) for x in olds] == [(x.shape, x.dtype) for x in news]
-    repeats = all(np.array_equal(a._data, b._data, True) for a, b in zip(*runs, strict=True))
-    return list(zip(olds, news, strict=True)) if fits and repeats else []
+    twin: Any = copy.copy(optimizer)
+    twin._lr = lr
+    new, state = twin.update(Traced(w), grad, tuple(map(Traced, states)))
+    return list(zip([w, *states], map(as_node, (new, *state)), strict=True))

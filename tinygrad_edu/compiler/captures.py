@@ -9,7 +9,7 @@ import itertools
 import operator
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -19,8 +19,9 @@ from tinygrad_edu import nn
 from tinygrad_edu.compiler.recording import LIBRARIES
 from tinygrad_edu.optim import Optimizer
 
-MOST_ITEMS = 20_000  # In one list or dict.
-MOST_BYTES = 1 << 16  # In one array, beyond those of all the constants in the program.
+# What is watched is limited by the size of the program, so that a check costs less than a step.
+ITEMS, BYTES = 5000, 1 << 16
+PLAIN = (int, float, str)
 flatten = itertools.chain.from_iterable
 contents = operator.attrgetter("cell_contents")
 
@@ -29,45 +30,56 @@ class Captures:
     """The variables, attributes and items that loss_fn and an optimizer can reach."""
 
     def __init__(
-        self, loss_fn: Callable[..., Any] | None, optimizer: Optimizer | None = None
+        self, functions: list[Any], optimizer: Optimizer | None = None, size: int = 100_000
     ) -> None:
+        """`size` is the number of operations and constants in the program."""
         self.cells: list[CellType] = []
         self.wholes: list[Any] = []  # Lists, and dicts.
         self.parts: list[tuple[dict[str, Any], list[str]]] = []  # Dicts, of which some keys count.
-        self.arrays: list[Any] = []
+        self._arrays: list[Any] = []
         self._views: list[Iterable[Any]] = []
+        self._room, self._most_bytes = ITEMS + 4 * size, BYTES + 64 * size
         # The learning rate is an input of the program. It matters here only if loss_fn can see it.
-        seen, things = set(), [loss_fn, *(self._settings(optimizer, "_lr") if optimizer else ())]
-        for thing in things:
+        seen, things = set(), [*functions, *(self._settings(optimizer, "_lr") if optimizer else ())]
+        for thing in things:  # Nearest first, and the list grows as we go.
             if id(thing) not in seen:
                 seen.add(id(thing))
                 things += self._inside(thing)
-        self._views += [each.values() if isinstance(each, dict) else each for each in self.wholes]
         self._getters = [
             functools.partial(operator.itemgetter(*keys, keys[0]), space)
             for space, keys in self.parts
             if keys
         ]
-        self._before = self.items()
+        self._before = self._items()
         self._copies = [each.copy() for each in self.wholes]
-        self._bytes: list[bytes] = []
+        self._bytes = [x.tobytes() for x in self._arrays]
 
-    def watch_arrays(self, constant_bytes: int) -> None:
-        """Also notice changes in place. A far larger array than the program holds is let be."""
-        self.arrays = [x for x in self.arrays if x.nbytes <= MOST_BYTES + 8 * constant_bytes]
-        self._bytes = [x.tobytes() for x in self.arrays]
-
-    def items(self) -> list[Any]:
-        """All that is watched, as it is now."""
-        named = flatten(map(operator.call, self._getters))
-        return [*map(contents, self.cells), *named, *flatten(self._views)]
+    def _items(self) -> list[Any]:
+        named, sizes = flatten(map(operator.call, self._getters)), map(len, self.wholes)
+        return [*map(contents, self.cells), *named, *flatten(self._views), *sizes]
 
     def are_unchanged(self) -> bool:
         try:
-            is_same = self.items() == self._before  # Quick, for objects that are the same.
+            is_same = self._items() == self._before  # Quick, for objects that are the same.
         except (ValueError, KeyError):  # Another array has come, or a variable has gone.
             return False
-        return is_same and (not self._bytes or self._bytes == [x.tobytes() for x in self.arrays])
+        return is_same and self._has_same_arrays()
+
+    def _has_same_arrays(self) -> bool:
+        return not self._bytes or self._bytes == [x.tobytes() for x in self._arrays]
+
+    def were_written(self) -> bool:
+        """Whether anything is another object now. A list may have grown by notes with no data."""
+        named = flatten(map(operator.call, self._getters))
+        pairs = [*zip([*map(contents, self.cells), *named], self._before, strict=False)]
+        for whole, old in zip(self.wholes, self._copies, strict=True):
+            if isinstance(whole, dict):
+                pairs += [(whole.get(key), old.get(key)) for key in {*whole, *old}]
+            else:
+                added = (x for x in whole[len(old) :] if type(x) not in (int, str))
+                pairs += itertools.zip_longest([*whole[: len(old)], *added], old)
+        is_same = all(a is b or (type(a) is type(b) in PLAIN and a == b) for a, b in pairs)
+        return not (is_same and self._has_same_arrays())
 
     def restore(self) -> None:
         """Undo what a recording did to them."""
@@ -83,15 +95,23 @@ class Captures:
     def _inside(self, thing: Any) -> Iterable[Any]:
         if isinstance(thing, FunctionType):
             return self._seen_by(thing)
-        if isinstance(thing, MethodType):
-            return thing.__self__, thing.__func__
+        if isinstance(thing, MethodType | staticmethod | classmethod):
+            return getattr(thing, "__self__", None), thing.__func__
         if isinstance(thing, functools.partial):
             return thing.func, thing.args, thing.keywords
-        if isinstance(thing, list | dict | tuple) and len(thing) <= MOST_ITEMS:
-            self.wholes += [] if isinstance(thing, tuple) else [thing]
-            return thing.values() if isinstance(thing, dict) else thing
+        if isinstance(thing, property):
+            return [thing.fget]
+        if isinstance(thing, list | dict | tuple) and len(thing) <= self._room:
+            self._room -= len(thing)
+            items = thing.values() if isinstance(thing, dict) else thing
+            if not isinstance(thing, tuple):
+                self.wholes.append(thing)
+                self._views.append(items)
+            if isinstance(thing, dict) and not all(str(key).isidentifier() for key in thing):
+                self._views.append(thing.keys())
+            return items
         if isinstance(thing, np.ndarray):
-            self.arrays.append(thing)
+            self._arrays += [thing] * (thing.nbytes <= self._most_bytes)
         elif isinstance(thing, Optimizer):
             return self._settings(thing)
         elif isinstance(thing, type) and _is_users(thing):
@@ -106,6 +126,7 @@ class Captures:
         self.cells += cells
         found = [*map(contents, cells), function.__defaults__, function.__kwdefaults__]
         if not function.__code__.co_filename.startswith(LIBRARIES):
+            found.append(vars(function))
             names = set(_names_in(function.__code__))
             found += self._part_of(function.__globals__, names)
             for module in [x for x in found if isinstance(x, ModuleType) and _is_users(x)]:

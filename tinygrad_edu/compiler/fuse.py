@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 from tinygrad_edu.compiler.assemble import Step
 from tinygrad_edu.compiler.instructions import in_order, instruction
-from tinygrad_edu.compiler.simplify import copy, is_map, is_view, simplify
+from tinygrad_edu.compiler.native.entries import copy
+from tinygrad_edu.compiler.simplify import is_map, is_view, simplify
 from tinygrad_edu.engine.node import Node
 from tinygrad_edu.ops.shapes import Shape
 

@@ -165,7 +165,9 @@ def _through_numpy(node: Node, buffers: Buffers) -> Callable[[], int]:
 
     def run() -> int:
         result = op.forward(*[read() for read in readers], **params)
-        if np.shape(result) != out.shape:
+        if np.shape(result) != out.shape or not np.can_cast(
+            np.result_type(result), out.dtype, "same_kind"
+        ):
             return 1
         out[...] = result
         return 0

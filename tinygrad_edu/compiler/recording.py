@@ -5,10 +5,8 @@ the batch and on constants, and whatever goes through `.data`. So while loss_fn 
 for the few methods by which numbers leave the engine's graph.
 """
 
-import bisect
 import contextlib
 import linecache
-import sys
 import sysconfig
 import threading
 import traceback
@@ -18,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from tinygrad_edu.compiler.arguments import example, is_data
 from tinygrad_edu.compiler.instructions import (
     Instruction,
     guard,
@@ -26,6 +25,7 @@ from tinygrad_edu.compiler.instructions import (
     leaf,
     reached_from,
 )
+from tinygrad_edu.compiler.simplify import BUILT_IN
 from tinygrad_edu.compiler.traced import Traced, as_node, building, conversion, plainly
 from tinygrad_edu.engine import Value, pullback, transforms
 from tinygrad_edu.engine.forward import record, result
@@ -45,11 +45,6 @@ class CannotCompile(RuntimeError):
     def __init__(self, reason: str, file: str, line: int) -> None:
         source = linecache.getline(file, line).strip()
         super().__init__(f"Cannot compile line {line} of {file}:\n    {source}\n{reason}")
-
-
-def is_data(arg: Any) -> bool:
-    """Whether an argument becomes an input of the program. Any other is a fixed part of it."""
-    return not (arg is None or isinstance(arg, str | bool) or callable(arg))
 
 
 class Recording:
@@ -72,7 +67,7 @@ class Recording:
             frame = (theirs or frames)[-1]
             raise CannotCompile(str(error), frame.filename, frame.lineno or 0) from error
         self.order = in_order([self.loss, *self.guards])
-        self.outcomes = [node._parents[1]._data for node in self.guards]
+        self.outcomes = [n._origin()[1][1] if n._op is guard else n.shape for n in self.guards]
         self.leaves: dict[Node, None] = {}  # The Values from outside, in the order of their use.
         self.fingerprint = self._fingerprint()
 
@@ -103,12 +98,15 @@ class Recording:
     def _build(self, op: Op, args: tuple[Data, ...], params: dict[str, Any]) -> Data:
         """Record any operation, on Values or on plain data."""
         masks = [a for a in args[1:] if op is gather and isinstance(a, Traced) and a.dtype == bool]
+        if op is gather:  # An index must have a dtype, which a Python number has not.
+            args = (args[0], *(a.astype(a.dtype) if isinstance(a, Traced) else a for a in args[1:]))
         for mask in masks:  # It decides the shape of the result.
             np.count_nonzero(mask).__index__()
         values = [arg for arg in args if isinstance(arg, Value)]
         if not values:
             made = plainly(op, args, params)
-            self.guards += [made.node] * (op is guard)
+            # The shape of what NumPy gives, as in np.unique, may be all that loss_fn looks at.
+            self.guards += [made.node] * (op is guard or op not in BUILT_IN)
             return made
         args = tuple(
             _as_number(arg, values[0].dtype) if position in op.differentiable else arg
@@ -128,7 +126,9 @@ class Recording:
         parents = [node if isinstance(node, Node) else as_node(node) for node in nodes]
         if isinstance(out, Value):
             return _as_value(instruction(op, parents, out._data, **params))
-        return Traced(instruction(op, parents, out, **params))
+        made = Traced(instruction(op, parents, out, **params))
+        self.guards += [made.node] * (op not in BUILT_IN)
+        return made
 
     @contextlib.contextmanager
     def _listening(self) -> Iterator[None]:
@@ -200,13 +200,6 @@ class Recording:
                 setattr(owner, name, original)
 
 
-def example(arg: Any) -> Data:
-    """The numbers of an argument: a Python number as it is, and anything else as an array."""
-    if type(arg) in (int, float):
-        return arg
-    return np.array(arg._current_data() if isinstance(arg, Value) else arg)[()]
-
-
 def _as_value(node: Node) -> Value:
     """A constant Value that remembers where its numbers come from."""
     value = result(Value, node._data, identity, ((node,), (node._data,), {}))
@@ -234,29 +227,3 @@ def _content(data: Any) -> Any:
     if isinstance(data, dict):
         return tuple(map(_content, data.values()))
     return tuple(map(_content, data)) if isinstance(data, tuple | list) else repr(data)
-
-
-def line_of(
-    position: int, loss_fn: Callable[..., Value], batch: tuple[Any, ...]
-) -> tuple[str, int]:
-    """The line of the user's code that made one operation. It takes another, slower recording."""
-    births: list[int] = []
-    code = getattr(loss_fn, "__code__", line_of.__code__)
-    lines = [(code.co_filename, code.co_firstlineno)]
-
-    def note(frame: Any, event: str, arg: Any) -> Any:
-        if frame.f_code.co_filename.startswith(LIBRARIES):
-            return None
-        place = frame.f_back if event == "return" else frame
-        if not place.f_code.co_filename.startswith(LIBRARIES):
-            births.append(next_birth())
-            lines.append((place.f_code.co_filename, place.f_lineno))
-        return note
-
-    before = sys.gettrace()
-    sys.settrace(note)
-    try:
-        order = Recording(loss_fn, batch).order
-    finally:
-        sys.settrace(before)
-    return lines[bisect.bisect(births, order[min(position, len(order) - 1)]._birth) if order else 0]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tinygrad_edu.compiler.instructions import guard, in_order, instruction, is_constant, leaf
-from tinygrad_edu.compiler.native.entries import ON_ENTRIES, SLOW
+from tinygrad_edu.compiler.native.entries import ON_ENTRIES, SLOW, copy
 from tinygrad_edu.compiler.native.machine import cores
 from tinygrad_edu.compiler.traced import Traced, as_node, as_number, building, conversion
 from tinygrad_edu.engine.node import Node
@@ -57,7 +57,6 @@ REDUCTIONS = {reductions.total, reductions.largest, reductions.smallest}
 middle = Op("reduce", lambda x, op: op.forward(x, axis=(1,), keepdims=False))
 product = Op("matmul", np.matmul)
 dots = Op("dots", np.matmul)  # The same, as a dot product for each entry.
-copy = elementwise.identity
 # In multiplications. On one core our loops keep up with BLAS for longer, but BLAS can use them all.
 LARGEST_PRODUCT = 32_000_000 if cores() == 1 else 4_000_000
 LONG_ROW = 1024  # Bytes. Beside such a dot product, adding up its lanes at the end costs little.
@@ -282,6 +281,7 @@ REWRITES: dict[Op, Callable[..., Data]] = {
     conversion: lambda x, dtype: x if x.dtype == dtype else None,
     shapes.cast: lambda x, dtype: x,
     as_number: lambda x: x,
+    elementwise.identity: lambda x: x,
     piecewise.gate: lambda x, is_open: select(is_open, x, 0),
     piecewise.signum: lambda x: select(x > 0, 1, select(x < 0, -1, x)),
     shapes.unbroadcast: lambda x, shape: x.sum(shapes.copied_axes(shape, x.shape)),

@@ -5,21 +5,21 @@ through the passes in `program.py`. Later calls run that program while the shape
 has captured, and the outcome of each of its branches are what they were.
 """
 
-import operator
-from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from tinygrad_edu.compiler.arguments import example, is_data, kind_of
 from tinygrad_edu.compiler.captures import Captures
 from tinygrad_edu.compiler.instructions import reached_from
 from tinygrad_edu.compiler.native.machine import llvm
+from tinygrad_edu.compiler.patience import Patience
 from tinygrad_edu.compiler.program import Program
-from tinygrad_edu.compiler.recording import CannotCompile, Recording, example, is_data, line_of
+from tinygrad_edu.compiler.recording import Recording
 from tinygrad_edu.compiler.store import Store, layout_of
-from tinygrad_edu.compiler.traced import Traced
+from tinygrad_edu.compiler.trust import trusted_recording
 from tinygrad_edu.engine import Value
 from tinygrad_edu.engine.mode import is_recording
 from tinygrad_edu.ops.arrays import Array
@@ -27,17 +27,8 @@ from tinygrad_edu.optim import Optimizer
 from tinygrad_edu.optim.searching import Searching
 
 MOST_VARIANTS, MOST_SHAPES = 4, 64
-FREE_RECORDINGS = 4  # For one shape. After those, each must wait for ever more eager steps.
 FIRST_AUDIT = 10
 WORK_AT_A_TIME = 20_000_000  # Entries. Then Python gets a turn, and can notice Ctrl-C.
-RANDOM = (
-    "Two runs of loss_fn on the same data differ here, so it draws random numbers or keeps count. "
-    "Do that outside of loss_fn, and pass the numbers as an argument."
-)
-DRIFTED = (
-    "This line no longer does what it did when it was compiled, and the latest steps did not "
-    "follow the change. Pass whatever changes as an argument of loss_fn."
-)
 
 
 def compile_step(loss_fn: Callable[..., Value], optimizer: Optimizer) -> "CompiledStep":
@@ -79,13 +70,6 @@ class Variant:
         return self.captures.are_unchanged() and is_recording() and self.program.store.hold()
 
 
-def _kind(arg: Any) -> tuple[Any, ...]:
-    if type(arg) in (int, float) or not is_data(arg):
-        return type(arg), None if is_data(arg) else arg
-    data = example(arg)
-    return type(arg), data.shape, data.dtype, getattr(arg, "requires_grad", None)
-
-
 class CompiledStep:
     """What `compile_step` returns. `native_steps` and `eager_steps` count how the calls ran."""
 
@@ -93,14 +77,11 @@ class CompiledStep:
         self.loss_fn, self.optimizer = loss_fn, optimizer
         self.native_steps = self.eager_steps = 0
         self._variants: dict[Hashable, list[Variant]] = {}
-        self._recordings, self._waiting = (
-            defaultdict[Hashable, int](int),
-            defaultdict[Hashable, int](int),
-        )
+        self._patience = Patience()
         self._latest: Program | None = None
 
     def __call__(self, *batch: Any) -> float:
-        key = tuple([(x.shape, x.dtype) if type(x) is np.ndarray else _kind(x) for x in batch])
+        key = tuple([(x.shape, x.dtype) if type(x) is np.ndarray else kind_of(x) for x in batch])
         for variant in self._variants.get(key, ()):
             program = variant.program
             if not variant.is_ready():
@@ -123,11 +104,12 @@ class CompiledStep:
             except Exception:
                 self.optimizer.zero_grad()  # The gradients are half done.
                 raise
-        self._waiting[key] -= 1
-        is_new = key not in self._variants
-        if self._waiting[key] > 0 or (is_new and len(self._variants) >= MOST_SHAPES):
-            return self._finish(self._forward(batch))
-        return self._record(key, batch)
+        if self._patience.is_over(key) and type(self.optimizer).zero_grad is Optimizer.zero_grad:
+            return self._record(key, batch, None)
+        variants = self._variants.get(key, [])
+        if self._patience.misses[key] > 10 + sum(variant.runs for variant in variants):
+            variants.clear()  # Trying them costs more than they save.
+        return self._finish(self._forward(batch))
 
     def _on_rows(self, tables: tuple[Array, ...], batches: Array) -> tuple[int, float]:
         """Take steps on the first few `batches`, which hold row numbers of C-contiguous tables.
@@ -173,27 +155,27 @@ class CompiledStep:
         self.eager_steps += 1
         return loss.item()
 
-    def _record(
-        self, key: Hashable, batch: tuple[Any, ...], audited: Variant | None = None
-    ) -> float:
+    def _record(self, key: Hashable, batch: tuple[Any, ...], audited: Variant | None) -> float:
         """Take this step eagerly, and have a program for the next."""
+        for arg in filter(is_data, batch):
+            example(arg)  # Any refusal comes before loss_fn has run.
         loss = self._forward(batch)
         if any(isinstance(arg, Value) and arg.requires_grad for arg in batch):
             return self._finish(loss)  # It is another Value each time, and wants its own .grad.
         with np.errstate(all="ignore"):
-            recording = self._checked_recording(batch, loss, audited)
+            recording = trusted_recording(self.loss_fn, batch, loss, audited)
         number = self._finish(loss)
 
         variant = self._variant_for(recording, self._variants.setdefault(key, []))
-        watched = self.optimizer if variant.program.store.updates else None
-        variant.captures = Captures(self.loss_fn, watched)
-        variant.captures.watch_arrays(variant.program.constant_bytes + 8 * len(recording.order))
+        size = len(recording.order) + variant.program.constant_bytes // 8
+        optimizer = self.optimizer if variant.program.store.updates else None
+        variant.captures = Captures([self.loss_fn, *filter(callable, batch)], optimizer, size)
         if audited:
             audited.next_audit *= 4
         else:
-            self._recordings[key] += 1
-            if self._recordings[key] >= FREE_RECORDINGS:
-                self._waiting[key] = 10 * 2 ** self._recordings[key]
+            self._patience.note_recording(key)
+        if len(self._variants) > MOST_SHAPES:
+            del self._variants[next(iter(self._variants))]
         return number
 
     @np.errstate(all="ignore")
@@ -202,65 +184,17 @@ class CompiledStep:
         reached = reached_from(recording.loss)
         layout = layout_of(recording.leaves, reached, self.optimizer)
         for variant in variants:
-            is_same = (variant.fingerprint, variant.program.store.layout) == (
-                recording.fingerprint,
-                layout,
-            )
-            if is_same and (variant.settings.are_unchanged() or not variant.program.store.updates):
+            store = variant.program.store
+            is_same = variant.fingerprint == recording.fingerprint and store.layout == layout
+            if is_same and (variant.settings.are_unchanged() or not store.updates):
                 return variant
         stores = (v.program.store for each in self._variants.values() for v in each)
-        store = next((store for store in stores if store.layout == layout), None)
-        store = store or Store(recording.leaves, reached & recording.leaves.keys(), self.optimizer)
+        store = next((store for store in stores if store.layout == layout), None) or Store(
+            recording.leaves, reached & recording.leaves.keys(), self.optimizer
+        )
         program = self._latest = Program(recording, reached, store)
-        settings = Captures(None, self.optimizer)
+        settings = Captures([], self.optimizer)
         new = Variant(program, recording.fingerprint, recording.outcomes, settings, settings)
         new.next_audit += len(recording.order) // 10  # Recording a large graph takes long.
         variants[:] = [new, *variants[: MOST_VARIANTS - 1]]
         return new
-
-    def _checked_recording(
-        self, batch: tuple[Any, ...], loss: Value, audited: Variant | None
-    ) -> Recording:
-        """A recording that can be trusted. Nothing that loss_fn does during it is kept."""
-        captures = Captures(self.loss_fn)
-
-        def refuse(reason: str, position: int) -> CannotCompile:
-            return CannotCompile(reason, *line_of(position, self.loss_fn, batch))
-
-        try:
-            recording = Recording(self.loss_fn, batch)
-            order, fingerprint = recording.order, recording.fingerprint
-            if order and order[0]._birth < recording.start:
-                first = next(i for i, node in enumerate(order) if node._birth > recording.start)
-                raise refuse(
-                    "This uses a Value that was computed before loss_fn began, and so would "
-                    "never be computed again. Compute it inside loss_fn, or .detach() it.",
-                    first,
-                )
-            if any(isinstance(item, Traced) for item in captures.items()):
-                raise refuse(
-                    "loss_fn stores numbers for later, which a compiled step would leave out. "
-                    "Keep records outside of it: the step returns the loss.",
-                    len(order),
-                )
-            if audited is None:
-                other, reason = Recording(self.loss_fn, batch).fingerprint, RANDOM
-            else:
-                pairs = zip(audited.outcomes, recording.outcomes, strict=False)
-                is_same_branch = all(a == b for a, b in pairs)
-                other, reason = audited.fingerprint if is_same_branch else fingerprint, DRIFTED
-            if other != fingerprint:
-                differs = map(operator.ne, [*other, None], [*fingerprint, None])
-                raise refuse(reason, list(differs).index(True))
-            tolerance = np.finfo(loss.dtype).eps ** 0.5
-            if not np.allclose(
-                recording.loss._data, loss._data, tolerance, tolerance, equal_nan=True
-            ):
-                raise refuse(
-                    "loss_fn gives another loss when it is recorded. It may draw random numbers, "
-                    "change its arguments, or treat them as lists. Pass arrays, and only read.",
-                    len(order),
-                )
-            return recording
-        finally:
-            captures.restore()

@@ -1,8 +1,8 @@
 """The weights, gradients and optimizer state, in buffers that native code updates in place.
 
 The engine's arrays never change, so these are copies. Copying them back after each step would take
-longer than a small step does. So the Values go to sleep instead, and the first touch of any of them
-brings them all up to date.
+longer than a small step does. So the Values and the optimizer go to sleep instead, and the first
+touch of any of them brings them all up to date.
 """
 
 import functools
@@ -18,7 +18,7 @@ from tinygrad_edu.engine.node import Node, seal
 from tinygrad_edu.ops.arrays import Array
 from tinygrad_edu.ops.op import Data
 from tinygrad_edu.ops.shapes import Shape
-from tinygrad_edu.optim import Optimizer
+from tinygrad_edu.optim import SGD, Adam, Optimizer
 
 ALIGNMENT = 64  # A cache line, and the widest vector.
 FEW_SCALARS = 8
@@ -81,9 +81,11 @@ class Store:
         self.leaves = list(dict.fromkeys([*optimizer.parameters, *leaves]))
         self.layout = layout_of(self.leaves, reached, optimizer)
         self.lr = aligned((), float)
-        self.updates = True  # Whether the programs also update, or leave that to optimizer.step().
+        # A user's own update may do anything. It is left to optimizer.step(), after the program.
+        kind = type(optimizer)
+        self.updates = kind.update in (SGD.update, Adam.update) and kind.step is Optimizer.step
         self.is_holding = self._loans = False
-        self._states = optimizer.states
+        self._settings = vars(optimizer)
         groups = defaultdict(list)
         packs = sum(not leaf.ndim for leaf in self.leaves) > FEW_SCALARS
         for place, (leaf, (_, *kind)) in enumerate(zip(self.leaves, self.layout, strict=True)):
@@ -99,37 +101,38 @@ class Store:
     def hold(self) -> bool:
         """Have the latest numbers in the buffers. False if the Values no longer fit them."""
         optimizer = self.optimizer
-        if self.is_holding and optimizer.states is self._states and not self._loans:
-            self.lr[()] = optimizer._lr
+        if self.is_holding and not self._loans:
+            self.lr[()] = self._settings["_lr"]
             return True
         self.release()
         if layout_of(self.leaves, self.reached, optimizer) != self.layout:
             return False
         optimizer.zero_grad()
-        self.lr[()], self._states, self._loans = optimizer._lr, optimizer.states, False
+        self.lr[()], self._loans = optimizer._lr, False
         for parcel in self.parcels:
             parcel.fill(parcel.data, [leaf._current_data() for leaf in parcel.leaves])
             for i, buffer in enumerate(parcel.states):
-                parcel.fill(buffer, [self._states[place][i] for place in parcel.places])
+                parcel.fill(buffer, [optimizer.states[place][i] for place in parcel.places])
             if not parcel.places:  # No update ends its loans, so they may be written to unseen.
                 lent = (x for leaf in parcel.leaves for x in (leaf._lent_data, leaf._lent_grad))
                 self._loans |= any(loan is not None for loan in lent)
             if parcel.gets_gradient and not parcel.places:  # Nothing resets this gradient.
                 parcel.fill(parcel.grad, [v._grad_plus(np.zeros(v.shape)) for v in parcel.leaves])
-        self._classes = list(map(type, self.leaves))
+        sleepers: list[Any] = [*self.leaves, optimizer]
+        self._sleepers: list[tuple[Any, Any]] = [(x, type(x)) for x in sleepers]
         self.is_holding = True
-        for leaf in self.leaves:
-            leaf._x = self  # A leaf has no other use for this slot.
-            leaf.__class__ = _sleeping(type(leaf))  # type: ignore[arg-type]
+        for sleeper, kind in self._sleepers:
+            sleeper._x = self  # A leaf has no other use for this slot.
+            sleeper.__class__ = _sleeping(kind)
         return True
 
     def release(self) -> None:
         """Wake the Values, and give them the numbers."""
         if not self.is_holding:
             return
-        for leaf, kind in zip(self.leaves, self._classes, strict=True):
-            object.__setattr__(leaf, "__class__", kind)
-            leaf._x = None
+        for sleeper, kind in self._sleepers:
+            object.__setattr__(sleeper, "__class__", kind)
+            del sleeper._x
         self.is_holding = False
         for parcel in self.parcels:
             if parcel.gets_gradient:
@@ -143,18 +146,20 @@ class Store:
                     for old, new in zip(parcel.state, parcel.states, strict=True)
                 ]
                 for place, *state in zip(parcel.places, *parts, strict=True):
-                    self._states[place] = tuple(state)
+                    self.optimizer.states[place] = tuple(state)
 
 
 @functools.cache
-def _sleeping(kind: type[Node]) -> type[Node]:
-    def get(leaf: Node, name: str) -> Any:
-        object.__getattribute__(leaf, "_x").release()
-        return getattr(leaf, name)
+def _sleeping(kind: type) -> type:
+    """A subclass whose objects wake up when touched. A schedule may set `lr` without that."""
 
-    def put(leaf: Node, name: str, new: Any) -> None:
-        get(leaf, "_x")
-        setattr(leaf, name, new)
+    def waking(access: Any) -> Any:
+        def touch(sleeper: Any, name: str, *new: Any) -> Any:
+            if name not in ("lr", "_lr"):
+                object.__getattribute__(sleeper, "_x").release()
+            return access(sleeper, name, *new)
 
-    members = {"__slots__": (), "__getattribute__": get, "__setattr__": put}
-    return type(kind.__name__, (kind,), members)
+        return touch
+
+    members = {name: waking(getattr(kind, name)) for name in ("__getattribute__", "__setattr__")}
+    return type(kind.__name__, (kind,), {"__slots__": (), **members})

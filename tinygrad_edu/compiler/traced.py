@@ -51,7 +51,6 @@ class Traced(Recorder):
     """The result of `node`, as plain data."""
 
     __array_priority__ = 1000
-    __hash__ = object.__hash__
 
     def __init__(self, node: Node) -> None:
         self.node = node
@@ -77,7 +76,9 @@ class Traced(Recorder):
         with suppress(TypeError):
             if function in ON_PLAIN_DATA:
                 return ON_PLAIN_DATA[function](*args, **kwargs)
-            return call_numpy(function, args, dict(kwargs))
+            # Our versions of NumPy's functions are made for floats.
+            if self.dtype.kind == "f" or isinstance(function, np.ufunc) or function in ON_ANY_DTYPE:
+                return call_numpy(function, args, dict(kwargs))
         # Plain data needs no rule, so any other function can run as it is.
         places = tuple(i for i, arg in enumerate(args) if isinstance(arg, Traced))
         others = tuple(None if i in places else arg for i, arg in enumerate(args))
@@ -88,13 +89,31 @@ class Traced(Recorder):
         )
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("any", "all", "round", "cumsum", "argsort", "take", "repeat", "swapaxes"):
+        if name in AS_FUNCTIONS:
             return functools.partial(getattr(np, name), self)
         raise AttributeError(f"A compiled step cannot follow an array's .{name}.")
 
     def astype(self, dtype: Any, copy: bool = True) -> Data:
         is_ready = self.dtype == dtype and not is_python_number(self.node)
         return self if is_ready else conversion(self, dtype=np.dtype(dtype))
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """So that `isinstance(x, np.ndarray)` holds, as it does outside of a recording."""
+        return type(self.node._data)
+
+    def _update(self, new: Data) -> "Traced":
+        """`+=` and its like change an array for all that hold it."""
+        if not self.ndim:
+            return new  # type: ignore[no-any-return]
+        op = self.node._op
+        if not op or op.routing or op.name == "identity":  # An argument, a view or `.data`.
+            self.__setitem__()
+        vars(self).update(vars(new.astype(self.dtype)))
+        return self
+
+    def copy(self) -> Data:
+        return conversion(self, dtype=self.dtype)
 
     def item(self) -> Data:
         return as_number(self)
@@ -125,7 +144,10 @@ class Traced(Recorder):
     def __invert__(self) -> Any:
         return np.logical_not(self) if _are_masks(self) else np.invert(self)
 
-    __rand__, __ror__ = __and__, __or__
+    def __xor__(self, other: Data) -> Any:
+        return np.bitwise_xor(self, other)
+
+    __rand__, __ror__, __rxor__ = __and__, __or__, __xor__
 
     # Python wants an answer now. It gets the example's, and the program checks that it still holds.
 
@@ -144,11 +166,11 @@ class Traced(Recorder):
     def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError(
             "Here numbers that change from step to step leave the recording, as they do in "
-            "float(), math, print, np.array() or an index into a plain array. Use tg. or np. "
+            "float(), math, np.array(), or a look-up in a dict or a plain array. Use tg. or np. "
             "functions, or do this outside of loss_fn and pass the result as an argument."
         )
 
-    __float__ = __int__ = __format__ = __array__
+    __float__ = __int__ = __round__ = __format__ = __hash__ = __array__
 
     def __setitem__(self, *args: Any) -> NoReturn:
         raise TypeError("Here an array is changed in place. Build a new one, as np.where does.")
@@ -187,13 +209,36 @@ ON_PLAIN_DATA: dict[Any, Callable[..., Data]] = {
     np.isfinite: lambda x: abs(x) < np.inf,
 }
 
+ON_ANY_DTYPE = {
+    *(np.shape, np.ndim, np.size, np.reshape, np.transpose, np.expand_dims, np.where),
+    *(np.stack, np.concatenate, np.zeros_like, np.ones_like),
+}
+AS_FUNCTIONS = (
+    *("any", "all", "round", "cumsum", "argsort", "take", "repeat", "swapaxes"),
+    *("clip", "prod", "var", "std", "argmax", "argmin", "dot"),
+)
+
 # Value's methods only pass their arguments on to primitives, so they serve here as they are.
 _OPERATORS = "add sub mul truediv floordiv mod matmul pow"
 _BORROWED = [
     *(f"__{side}{name}__" for name in _OPERATORS.split() for side in ("", "r")),
     *(f"__{name}__" for name in ["neg", "pos", "abs", "lt", "le", "gt", "ge", "getitem"]),
-    *("clip", "sum", "mean", "max", "min", "prod", "var", "std", "argmax", "argmin", "dot"),
-    *("reshape", "transpose", "T", "squeeze", "ravel", "flatten", "copy"),
+    *(
+        "sum",
+        "mean",
+        "max",
+        "min",
+        "reshape",
+        "transpose",
+        "T",
+        "mT",
+        "squeeze",
+        "ravel",
+        "flatten",
+    ),
 ]
 for _name in _BORROWED:
     setattr(Traced, _name, vars(Value)[_name])
+for _name in _OPERATORS.split():
+    _operator = getattr(Traced, f"__{_name}__")
+    setattr(Traced, f"__i{_name}__", lambda x, other, f=_operator: x._update(f(x, other)))

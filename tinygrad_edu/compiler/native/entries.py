@@ -16,6 +16,8 @@ from tinygrad_edu.compiler.traced import both, conversion, either, opposite
 from tinygrad_edu.ops import elementwise, piecewise, special
 from tinygrad_edu.ops.op import Op
 
+copy = Op("copy", lambda x: np.array(x, order="C")[()])
+
 LN2 = math.log(2)
 LN2_HEAD, LN2_TAIL = 0.693359375, -2.1219444005469058277e-4  # n × the head is exact.
 
@@ -118,7 +120,7 @@ ON_ENTRIES: dict[Op, Callable[..., Register]] = {
     elementwise.multiply: operator.mul,
     elementwise.divide: operator.truediv,
     elementwise.negative: lambda x: x.new(f"fneg {x}"),
-    elementwise.identity: lambda x: x,
+    copy: lambda x: x,
     elementwise.sqrt: _calling("sqrt"),
     elementwise.exp: exp,
     elementwise.log: log,
