@@ -4,6 +4,7 @@ import operator
 
 import numpy as np
 
+from tinygrad_edu.ops.kernels import logistic, raised, smooth_ramp
 from tinygrad_edu.ops.op import Data, Op
 
 # On single numbers, Python's operators are twenty times as fast as np.add and its like.
@@ -41,8 +42,8 @@ identity = Op("identity", operator.pos, lambda grad, out, x: grad, elementwise=T
 # x**n for a fixed number n. The slope of x**0 is 0 everywhere, although 0 * 0**-1 is NaN.
 fixed_power = Op(
     "**",
-    operator.pow,
-    lambda grad, out, x, n: grad * (n * x ** (n - 1 if n else 0)),
+    raised,
+    lambda grad, out, x, n: grad * (n * raised(x, n - 1 if n else 0)),
     None,
     elementwise=True,
 )
@@ -69,23 +70,16 @@ sqrt: Op = Op("sqrt", np.sqrt, lambda grad, out, x: grad / (2 * out))
 sin: Op = Op("sin", np.sin, lambda grad, out, x: grad * cos(x))
 cos: Op = Op("cos", np.cos, lambda grad, out, x: -grad * sin(x))
 tanh: Op = Op("tanh", np.tanh, lambda grad, out, x: grad * (1.0 - out * out))
-
-
-def _sigmoid(x: Data) -> Data:
-    odds = np.exp(np.minimum(x, 40.0))  # From 40 on the result rounds to 1, and exp could overflow.
-    return odds / (1.0 + odds)
-
-
 sigmoid = Op(
     "sigmoid",
-    _sigmoid,
+    logistic,
     lambda grad, out, x: grad * (out * (1.0 - out)),
     elementwise=True,
     doc="1 / (1 + exp(-x)).",
 )
 softplus = Op(
     "softplus",
-    lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))),
+    smooth_ramp,
     lambda grad, out, x: grad * sigmoid(x),
     elementwise=True,
     doc="log(1 + exp(x)), a smooth ReLU, computed without overflow.",

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tinygrad_edu.ops.arrays import Array
+from tinygrad_edu.ops.kernels import add_rows
 from tinygrad_edu.ops.op import Data, Op, Recorder
 from tinygrad_edu.ops.shapes import Shape
 
@@ -20,10 +21,12 @@ def _fill(key: tuple[Any, ...], arrays: tuple[Array, ...]) -> tuple[Any, ...]:
 
 def add_at(total: Array, values: Data, *arrays: Array, key: tuple[Any, ...]) -> Array:
     """total[key] += values, in place, where an entry that is picked twice receives both."""
-    if any(array.dtype != bool for array in arrays):
-        np.add.at(total, _fill(key, arrays), values)
-    else:
+    if not arrays or all(array.dtype == bool for array in arrays):
         total[_fill(key, arrays)] += values
+    elif len(key) == 1:
+        add_rows(total, arrays[0], values)
+    else:
+        np.add.at(total, _fill(key, arrays), values)
     return total
 
 
@@ -52,7 +55,7 @@ def index(x: Data, key: Any) -> Data:
     for part in key if isinstance(key, tuple) else (key,):
         if type(part) is int or part is None or part is Ellipsis:
             parts.append(part)
-        elif isinstance(part, np.integer):
+        elif isinstance(part, np.integer) and not isinstance(part, Recorder):
             parts.append(int(part))
         elif isinstance(part, slice):
             bounds = (part.start, part.stop, part.step)

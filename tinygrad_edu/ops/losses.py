@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tinygrad_edu.ops.elementwise import sigmoid, softplus
+from tinygrad_edu.ops.elementwise import sigmoid
+from tinygrad_edu.ops.kernels import softplus_excess
 from tinygrad_edu.ops.linalg import row_sums
 from tinygrad_edu.ops.op import Data, Op
 from tinygrad_edu.ops.piecewise import gate
@@ -51,10 +52,16 @@ half_squared_error = Op(
 )
 cross_entropy = Op("cross_entropy", _cross_entropy, _cross_entropy_rule, None)
 
+
+def _binary_cross_entropy(z: Data, y: Data) -> Data:
+    slope = (z > 0) - y  # Far from 0 the loss is a straight line. A flat one is 0 even at infinity.
+    return slope * gate(z, slope != 0) + softplus_excess(z)
+
+
 # The loss is smooth, but its stable formula has kinks at 0. With its own rule, they never show.
 binary_cross_entropy = Op(
     "binary_cross_entropy",
-    lambda z, y: y * gate(softplus(-z), y != 0) + (1 - y) * gate(softplus(z), y != 1),
+    _binary_cross_entropy,
     lambda grad, out, z, y: grad * (sigmoid(z) - y),
     lambda grad, out, z, y: -grad * z,
     elementwise=True,

@@ -5,6 +5,7 @@ import operator
 import numpy as np
 
 from tinygrad_edu.ops.arrays import ZERO
+from tinygrad_edu.ops.kernels import limited
 from tinygrad_edu.ops.op import Data, Op
 
 # A comparison has no rule, and its result is plain data.
@@ -45,7 +46,7 @@ gate: Op = Op("gate", _gate, lambda grad, out, x, is_open: gate(grad, is_open), 
 def _relu(x: Data) -> Data:
     if type(x) is np.float64:  # On one number, np.maximum would take ten times as long.
         return ZERO if x <= 0 else x
-    return np.maximum(x, 0.0)
+    return limited(np.maximum, x, 0.0)
 
 
 relu = Op(
@@ -57,7 +58,7 @@ relu = Op(
 )
 leaky = Op(
     "leaky_relu",
-    lambda x, alpha: np.maximum(x, 0.0) + alpha * np.minimum(x, 0.0),
+    lambda x, alpha: limited(np.maximum, x, 0.0) + alpha * limited(np.minimum, x, 0.0),
     lambda grad, out, x, alpha: gate(grad, x > 0) + alpha * gate(grad, x <= 0),
     lambda grad, out, x, alpha: gate(grad * x, x <= 0),
     elementwise=True,
@@ -90,7 +91,7 @@ minimum = Op(
 )
 clamp = Op(
     "clip",
-    lambda x, low, high: np.minimum(np.maximum(x, low), high),
+    lambda x, low, high: limited(np.minimum, limited(np.maximum, x, low), high),
     lambda grad, out, x, low, high: gate(grad, (low <= x) & (x <= high) & (low < high)),
     lambda grad, out, x, low, high: gate(grad, (x < low) & (low < high)),
     lambda grad, out, x, low, high: gate(grad, (x > high) | (low >= high)),

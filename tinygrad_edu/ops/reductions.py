@@ -68,6 +68,10 @@ def _product_rule(grad: Data, out: Data, x: Data, axis: Shape, keepdims: bool) -
 
 
 def _length(x: Data, axis: Shape, keepdims: bool) -> Data:
+    with np.errstate(over="ignore", under="ignore"):  # If that mattered, it shows in the result.
+        plain = np.sqrt(total(x * x, axis=axis, keepdims=keepdims))
+    if x.dtype.kind == "f" and ((plain > 1e-12) & (plain < math.inf)).all():
+        return plain
     # Scaling by a power of two is exact, and keeps the squares from overflowing or vanishing.
     _, exponent = np.frexp(np.max(np.abs(x), axis, keepdims=True, initial=0))
     squares = np.square(np.ldexp(x, -exponent))
@@ -158,6 +162,8 @@ def cumsum(x: Data, axis: int | None = None) -> Data:
 def cumprod(x: Data, axis: int | None = None) -> Data:
     """Running products, in log n rounds. Nothing is divided, so zeros are safe."""
     x, axis = _one_axis(x, axis)
+    if type(x) is np.ndarray:  # There is nothing to record.
+        return x.cumprod(axis)
     done = 1  # Each entry is the product of this many, up to and including itself.
     while done < x.shape[axis]:
         longer = x[along(axis, slice(done, None))] * x[along(axis, slice(-done))]

@@ -36,6 +36,8 @@ def _holds_values(x: Data) -> bool:
 
 def axes_of(x: Data, axis: Axis) -> Shape:
     """`axis` as a tuple of non-negative numbers. None stands for all axes."""
+    if type(axis) is int:  # The usual case, in a tenth of the time.
+        return (normalize_axis_index(axis, x.ndim),)
     return tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
 
 

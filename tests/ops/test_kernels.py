@@ -1,0 +1,58 @@
+"""Each quick route gives what the obvious NumPy call gives."""
+
+import numpy as np
+import pytest
+
+from tests.helpers import close
+from tinygrad_edu import Value, nn
+from tinygrad_edu.ops import kernels
+
+DTYPES = [np.float32, np.float64]
+
+
+def awkward(dtype):
+    x = np.random.default_rng(0).normal(size=(30, 40)).astype(dtype)
+    x[0, :5] = np.nan, np.inf, -np.inf, 0.0, -0.0
+    return x.T
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("extreme", [np.maximum, np.minimum])
+@pytest.mark.parametrize("bound", [0, 0.1, np.inf, np.nan, np.float64(0.1), np.ones(30)], ids=str)
+def test_limited(dtype, extreme, bound):
+    x = awkward(dtype)
+    got = kernels.limited(extreme, x, bound)
+    np.testing.assert_array_equal(got, extreme(x, bound), strict=True)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("n", range(10))
+def test_raised(dtype, n):
+    x = awkward(dtype)
+    np.testing.assert_allclose(kernels.raised(x, n), x**n, 5 * np.finfo(dtype).eps, 1e-37)
+    assert kernels.raised(x, n).dtype == dtype
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.uint64, int])
+def test_add_rows_with_repeated_and_negative_rows(order, dtype):
+    rng = np.random.default_rng(0)
+    rows = rng.integers(-50 if np.dtype(dtype).kind == "i" else 0, 50, (20, 5)).astype(dtype)
+    values = rng.normal(size=(20, 5, 3, 4))
+    got, want = np.ones((50, 3, 4), order=order), np.ones((50, 3, 4))
+    kernels.add_rows(got, rows, values)
+    np.add.at(want, rows, values)
+    np.testing.assert_array_equal(got, want)
+
+
+@pytest.mark.parametrize("y", [0, 0.3, 1])
+def test_binary_cross_entropy_is_accurate_in_both_tails(y):
+    z = np.array([-700, -50, -1, 0, 1, 50, 700.0])
+    got = nn.binary_cross_entropy_with_logits(Value(z), np.full(7, y), "none").data
+    want = y * np.logaddexp(0, -z) + (1 - y) * np.logaddexp(0, z)
+    np.testing.assert_allclose(got, want, 1e-14)
+
+
+def test_a_norm_of_huge_tiny_and_ordinary_rows():
+    sizes = np.array([1e200, 1e-200, 1])
+    close(np.linalg.norm(Value(sizes[:, None] * [3, 4]), axis=1).data / sizes, [5, 5, 5])
