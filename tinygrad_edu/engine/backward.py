@@ -1,12 +1,13 @@
 """Backpropagation: the chain rule, applied to one node at a time from the output back."""
 
 import threading
-from collections.abc import Callable, Container
+from collections.abc import Container
 from typing import Any
 
 from tinygrad_edu.engine import branches
-from tinygrad_edu.engine.contributions import add_picked, fit_to
-from tinygrad_edu.engine.node import Node, seal
+from tinygrad_edu.engine.contributions import fit_to
+from tinygrad_edu.engine.node import Node, Operands, seal
+from tinygrad_edu.engine.picks import Picks
 from tinygrad_edu.ops.indexing import gather
 from tinygrad_edu.ops.op import Data
 from tinygrad_edu.ops.piecewise import select
@@ -19,7 +20,7 @@ def backprop(
     seed: Data,
     order: list[Node],
     wanted: Container[Node] | None = None,
-    operands: Callable[[Node], tuple[Data, tuple[Data, ...]]] | None = None,
+    operands: Operands | None = None,
 ) -> dict[Node, Data]:
     """The gradient of every node behind `root`, or at least of those `wanted`. Nothing is changed.
 
@@ -29,7 +30,7 @@ def backprop(
     grads = {root: seed}
     is_plain = operands is None
     selected: dict[Node, Data] | None = None
-    writable: set[Node] = set()
+    picks = Picks(order, operands)
 
     for node in order:
         op: Any = node._op
@@ -58,8 +59,7 @@ def backprop(
         for position, parent in enumerate(parents):
             if not parent._requires_grad or (wanted is not None and parent not in wanted):
                 continue
-            if op is gather and not operands and parent.ndim:
-                add_picked(grads, writable, node)
+            if op is gather and picks.takes(node, grads):
                 continue
             if selected and node in selected:
                 share = branches.shielded(selected[node], op, position, grad, out, inputs, params)

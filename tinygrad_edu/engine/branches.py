@@ -5,12 +5,11 @@ becomes NaN. Treating every 0 × NaN as 0 would hide real faults and break secon
 work out which entries reach the output through unselected branches alone, and silence only those.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from tinygrad_edu.engine.node import Node
+from tinygrad_edu.engine.node import Node, Operands
 from tinygrad_edu.ops.arrays import Array
 from tinygrad_edu.ops.indexing import add_at, gather
 from tinygrad_edu.ops.op import Data, Op
@@ -18,9 +17,7 @@ from tinygrad_edu.ops.piecewise import select
 from tinygrad_edu.ops.shapes import unbroadcast
 
 
-def selected_entries(
-    order: list[Node], operands: Callable[[Node], tuple[Data, tuple[Data, ...]]] | None = None
-) -> dict[Node, Array]:
+def selected_entries(order: list[Node], operands: Operands | None = None) -> dict[Node, Array]:
     """A mask of the entries that count, for each result in which some may not.
 
     `operands` is that of `backprop`. The conditions that it gives may be recorded ones.

@@ -4,7 +4,6 @@ import numpy as np
 
 from tinygrad_edu.engine.node import Node
 from tinygrad_edu.ops.arrays import real_array
-from tinygrad_edu.ops.indexing import add_at
 from tinygrad_edu.ops.op import Data, Op, Recorder
 from tinygrad_edu.ops.shapes import broadcast, cast, copied_axes, unbroadcast
 
@@ -53,12 +52,3 @@ def fit_to(parent: Node, share: Data, op: Op) -> Data:
                 f"has shape {want}. A rule must return one number for each entry of its input."
             )
     return share if share.dtype == data.dtype else cast(share, dtype=data.dtype)
-
-
-def add_picked(grads: dict[Node, Data], writable: set[Node], picked: Node) -> None:
-    """The rule of x[key], added in place: a full array for each x[i] would be quadratic."""
-    (source, *_), (_, *arrays), params = picked._origin()
-    if source not in writable:
-        grads[source] = np.full(source.shape, grads.get(source, 0), source.dtype)
-        writable.add(source)
-    add_at(grads[source], grads[picked], *arrays, **params)

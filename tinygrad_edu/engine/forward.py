@@ -12,6 +12,7 @@ from tinygrad_edu.ops.op import Data, Op
 
 N = TypeVar("N", bound=Node)
 CHANGEABLE = (Node, np.ndarray, list, dict, tuple)
+FIXED = frozenset([int, slice, str])
 _allocate = object.__new__
 
 
@@ -96,6 +97,8 @@ def _constant(arg: Any, is_number: bool, args: tuple[Data, ...]) -> Data:
 
 def _setting(op: Op, name: str, setting: Any) -> Any:
     """A private copy of a keyword argument."""
+    if type(setting) is tuple and FIXED.issuperset(map(type, setting)):  # Axes, shapes and keys.
+        return setting
     if isinstance(setting, Node):
         raise TypeError(
             f"{op.name} got a Value as {name}=, which has no rule. Pass it by position."

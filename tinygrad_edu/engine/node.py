@@ -7,6 +7,7 @@ values, and training that never looks at `.data` copies nothing.
 """
 
 import itertools
+from collections.abc import Callable
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -17,6 +18,8 @@ from tinygrad_edu.ops.op import Data, Op, Recorder
 from tinygrad_edu.ops.shapes import Shape
 
 Step: TypeAlias = tuple[tuple["Node", ...], tuple[Data, ...], dict[str, Any]]
+# Gives the output and the inputs of a node, in the form that the rules are to run on.
+Operands: TypeAlias = Callable[["Node"], tuple[Data, tuple[Data, ...]]]
 
 # Every node takes the next number, so a node is always younger than its parents.
 next_birth = itertools.count().__next__
@@ -213,7 +216,8 @@ class Node(Recorder):
 
     def _conform(self, new: Any, field: str) -> Data:
         """A private copy of `new` in this Value's shape and dtype. One number fills every entry."""
-        if type(new) is np.ndarray and new.dtype is self.dtype and new.shape == self.shape:
+        own = self._data
+        if type(new) is np.ndarray and new.dtype is own.dtype and new.shape == own.shape:
             return seal(new.copy())
         what = f"The .{field} of {self._name(capital=False)}"
         array = new._current_data() if isinstance(new, Node) else real_array(new, what)
@@ -317,8 +321,10 @@ class Node(Recorder):
     @classmethod
     def _constant(cls, sealed: Data) -> Self:
         """A constant around data that is private already, and so needs no copy."""
-        node = cls(0.0, requires_grad=False)
-        node._data = sealed
+        node = object.__new__(cls)
+        node._data, node._step, node._birth, node.label = sealed, ((), (), {}), next_birth(), ""
+        node._op = node._grad = node._grad_taken_at = node._lent_data = node._lent_grad = None
+        node._requires_grad = node._is_parameter = False
         return node
 
 

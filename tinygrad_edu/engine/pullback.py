@@ -1,21 +1,16 @@
 """The part of a graph between some variables and an output, ready for many backward passes."""
 
-from collections.abc import Callable
-from typing import TypeAlias
-
 import numpy as np
 
 from tinygrad_edu.engine.backward import backprop
 from tinygrad_edu.engine.forward import result
 from tinygrad_edu.engine.graph import backward_order
 from tinygrad_edu.engine.mode import recording
-from tinygrad_edu.engine.node import Node
+from tinygrad_edu.engine.node import Node, Operands
 from tinygrad_edu.engine.value import Value
 from tinygrad_edu.ops.elementwise import identity
 from tinygrad_edu.ops.op import Data
 from tinygrad_edu.ops.shapes import concatenate
-
-Operands: TypeAlias = Callable[[Node], tuple[Data, tuple[Data, ...]]]
 
 
 class Pullback:

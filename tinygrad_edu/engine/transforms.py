@@ -9,7 +9,8 @@ import numpy as np
 from tinygrad_edu.engine.graph import parents_in
 from tinygrad_edu.engine.memory import require_room
 from tinygrad_edu.engine.mode import is_recording, recording
-from tinygrad_edu.engine.pullback import Operands, Pullback, as_values
+from tinygrad_edu.engine.node import Operands
+from tinygrad_edu.engine.pullback import Pullback, as_values
 from tinygrad_edu.engine.tape import can_replay, replayed_hessian
 from tinygrad_edu.engine.value import Value
 from tinygrad_edu.ops.arrays import float_array
