@@ -28,9 +28,19 @@ def adam(
 ) -> tuple[Data, State]:
     """A step against the gradient's running mean, in units of its running size."""
     mean, square, steps = state or (0, 0, 0)
-    mean = beta1 * mean + (1 - beta1) * grad
-    square = beta2 * square + (1 - beta2) * (grad * grad)
+    mean = _blend(mean, grad, beta1)
+    square = _blend(square, grad * grad, beta2)
     steps = steps + 1
     # Both averages start at 0, and dividing by 1 - beta**steps makes up for that.
-    size = sqrt(square / (1 - beta2**steps)) + eps
-    return descend(w, mean / size, (mean, square, steps), lr / (1 - beta1**steps))
+    # Moved from the arrays into lr and eps, those divisions are of single numbers.
+    root = (1 - beta2**steps) ** 0.5
+    size = sqrt(square)
+    size += eps * root
+    return descend(w, mean / size, (mean, square, steps), lr * root / (1 - beta1**steps))
+
+
+def _blend(average: Data, latest: Data, beta: float) -> Data:
+    """A running average, after one more step."""
+    new = (1 - beta) * latest
+    new += beta * average
+    return new
