@@ -9,6 +9,7 @@ import itertools
 import operator
 import sys
 from argparse import Namespace
+from collections import deque
 from collections.abc import Iterable, Iterator
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
@@ -76,8 +77,8 @@ class Captures:
             if isinstance(whole, dict):
                 pairs += [(whole.get(key), old.get(key)) for key in {*whole, *old}]
             else:
-                added = (x for x in whole[len(old) :] if type(x) not in (int, str))
-                pairs += itertools.zip_longest([*whole[: len(old)], *added], old)
+                added = (x for x in list(whole)[len(old) :] if type(x) not in (int, str))
+                pairs += itertools.zip_longest([*list(whole)[: len(old)], *added], old)
         is_same = all(a is b or (type(a) is type(b) in PLAIN and a == b) for a, b in pairs)
         return not (is_same and self._has_same_arrays())
 
@@ -101,7 +102,7 @@ class Captures:
             return thing.func, thing.args, thing.keywords
         if isinstance(thing, property):
             return [thing.fget]
-        if isinstance(thing, list | dict | tuple) and len(thing) <= self._room:
+        if isinstance(thing, list | deque | dict | tuple) and len(thing) <= self._room:
             self._room -= len(thing)
             items = thing.values() if isinstance(thing, dict) else thing
             if not isinstance(thing, tuple):
