@@ -333,7 +333,11 @@ def test_whole_numbers_stay_pythons():
 
 
 def test_integer_arrays_stay_numpys():
-    twins = Twins.of(lambda w, x: (w * w).sum() * np.linalg.norm(x) / 200, W)
+    def f(w, x):
+        plain = np.linalg.norm(x) + nn.mse_loss(x, x[::-1]) / 99 + tg.sigmoid(x) + np.maximum(x, 9)
+        return (w * w * plain).sum() / 999
+
+    twins = Twins.of(f, W)
     assert twins.run(*[(np.array([i, 50 * i], np.uint8),) for i in range(5)]) == 4
 
 

@@ -36,6 +36,7 @@ from tinygrad_edu.ops.indexing import gather
 from tinygrad_edu.ops.op import Data, Op
 
 LIBRARIES = (str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib")))
+KEEP_INTEGERS = ("and", "or", "not", "neg", "abs")
 _one_at_a_time = threading.RLock()
 
 
@@ -104,6 +105,9 @@ class Recording:
             np.count_nonzero(mask).__index__()
         values = [arg for arg in args if isinstance(arg, Value)]
         if not values:
+            # On plain data, tg's functions turn integers into floats. Python's operators do not.
+            if op.elementwise and op.name.isidentifier() and op.name not in KEEP_INTEGERS:
+                args = tuple(_as_number(arg, np.dtype(float)) for arg in args)
             made = plainly(op, args, params)
             # The shape of what NumPy gives, as in np.unique, may be all that loss_fn looks at.
             self.guards += [made.node] * (op is guard or op not in BUILT_IN)

@@ -77,7 +77,8 @@ class Traced(Recorder):
             if function in ON_PLAIN_DATA:
                 return ON_PLAIN_DATA[function](*args, **kwargs)
             # Our versions of NumPy's functions are made for floats.
-            if self.dtype.kind == "f" or isinstance(function, np.ufunc) or function in ON_ANY_DTYPE:
+            are_floats = all(x.dtype.kind == "f" for x in (self, *args) if isinstance(x, Traced))
+            if are_floats or function in ON_ANY_DTYPE:
                 return call_numpy(function, args, dict(kwargs))
         # Plain data needs no rule, so any other function can run as it is.
         places = tuple(i for i, arg in enumerate(args) if isinstance(arg, Traced))
@@ -212,6 +213,8 @@ ON_PLAIN_DATA: dict[Any, Callable[..., Data]] = {
 ON_ANY_DTYPE = {
     *(np.shape, np.ndim, np.size, np.reshape, np.transpose, np.expand_dims, np.where),
     *(np.stack, np.concatenate, np.zeros_like, np.ones_like),
+    *(np.add, np.subtract, np.multiply, np.divide, np.matmul),
+    *(np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal),
 }
 AS_FUNCTIONS = (
     *("any", "all", "round", "cumsum", "argsort", "take", "repeat", "swapaxes"),

@@ -27,7 +27,10 @@ def operand(x: Data) -> Data:
 
 def float_operand(x: Data) -> Data:
     """`operand`, with integers and booleans as float64."""
-    return x if isinstance(x, Recorder) else as_floats(operand(x))
+    x = operand(x)
+    if isinstance(x, Recorder):
+        return x if x.dtype.kind == "f" else x.astype(float)  # type: ignore[attr-defined]
+    return as_floats(x)
 
 
 def _holds_values(x: Data) -> bool:
