@@ -110,3 +110,16 @@ def test_the_student_can_interrupt():
 
     with pytest.raises(KeyboardInterrupt):
         mistake("tanh_slope", answer)
+
+
+def test_an_input_of_the_instructors_own_class_is_compared_by_its_attributes():
+    class Box:
+        pass
+
+    @exercises.from_judge({})
+    def fill(answer, trial):
+        """Fill nothing."""
+        answer({"box": Box()})
+
+    assert fill.check(lambda box: 1)
+    assert fill.check(lambda box: setattr(box, "x", 1) or 1).mistake.kind == "changed_input"

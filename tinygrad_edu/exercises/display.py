@@ -50,6 +50,8 @@ def _as_text(paragraph: str) -> str:
 def _as_html(paragraph: str) -> str:
     text = html.escape(paragraph)
     if paragraph.startswith(" "):
-        style = "margin:.6em 0 .6em 1.5em;background:none;white-space:pre-wrap"
+        style = (
+            "margin:.6em 0 .6em 1.5em;background:none;white-space:pre-wrap;font-family:monospace"
+        )
         return f'<pre style="{style}">{textwrap.dedent(text)}</pre>'
     return '<p style="margin:.6em 0">' + re.sub("`([^`]+)`", r"<code>\1</code>", text) + "</p>"

@@ -15,6 +15,9 @@ PathLike = str | os.PathLike[str]
 class Picture(graphviz.Digraph):  # type: ignore[misc]
     """A Digraph whose `pipe`, `render` and notebook display work on any machine."""
 
+    def __repr__(self) -> str:
+        return '<A picture. .render("picture.svg") saves it, and a notebook displays it.>'
+
     def pipe(
         self,
         format: str | None = None,
