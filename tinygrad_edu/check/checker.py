@@ -47,6 +47,11 @@ def gradcheck(
     >>> gradcheck(lambda x: x**3, 2.0, grad=lambda x: 3 * x).mistake.message
     'The gradient for x is wrong in 1 of 1 entries. At x it is 6, but finite differences give 12.'
     """
+    if not callable(f) or any(map(callable, inputs)):
+        raise TypeError(
+            "gradcheck takes a function and then numbers, as in gradcheck(f, x). A gradient of "
+            "your own goes by keyword: gradcheck(f, x, grad=df)."
+        )
     if not inputs:
         raise TypeError("gradcheck needs the point at which to check, as in gradcheck(f, x).")
     if grad is not None and not callable(grad):

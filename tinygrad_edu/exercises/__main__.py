@@ -4,6 +4,7 @@ import argparse
 import io
 import sys
 from contextlib import redirect_stdout
+from pathlib import Path
 
 from tinygrad_edu.exercises import catalogue
 from tinygrad_edu.exercises.sheet import COMMAND, Sheet
@@ -25,7 +26,7 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _run(options: argparse.Namespace) -> object:
-    sheet = Sheet.from_file(options.sheet) if options.sheet else catalogue
+    sheet = Sheet.from_file(options.sheet) if "sheet" in options else catalogue
     if getattr(options, "names", None):
         sheet = sheet.select(*options.names)
     match options.action:
@@ -37,6 +38,11 @@ def _run(options: argparse.Namespace) -> object:
             sheet.write_starter(options.file)
             return f"Wrote {options.file}. Open it: its first lines say how to check your answers."
         case "check":
+            if not Path(options.file).suffix and not Path(options.file).exists():
+                raise LookupError(
+                    f"There is no file {options.file}. For one exercise, write "
+                    f"check --only {options.file}."
+                )
             return sheet.check_file(options.file, options.seed)
         case "list":
             return sheet
@@ -45,13 +51,16 @@ def _run(options: argparse.Namespace) -> object:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog=COMMAND, description=__doc__)
-    parser.add_argument("--from", dest="sheet", metavar="SHEET", help="an instructor's .py file")
     actions = parser.add_subparsers(dest="action")
-    actions.add_parser("list", help="list the exercises")
+    listing = actions.add_parser("list", help="list the exercises")
     show = actions.add_parser("show", help="show a statement and its stub")
     hint = actions.add_parser("hint", help="show the first hint, or more")
     start = actions.add_parser("start", help="write a starter file, never over an existing one")
     check = actions.add_parser("check", help="run a file, and check the answers in it")
+    for action in parser, listing, show, hint, start, check:  # Before the command, or after it.
+        action.add_argument(
+            "--from", dest="sheet", default=argparse.SUPPRESS, help="an instructor's .py file"
+        )
     for action in show, hint:
         action.add_argument("name", help="an exercise's name or number")
     for action in start, check:

@@ -3,6 +3,7 @@
 import copy
 import inspect
 import linecache
+import re
 import runpy
 import sys
 import traceback
@@ -21,6 +22,14 @@ from tinygrad_edu.ops.arrays import Array
 
 LIBRARIES = {"tinygrad_edu", "numpy", *sys.stdlib_module_names}
 SHORTCUTS = {"the engine's backward pass": backprop, "finite_differences": finite_differences}
+# Errors whose own words do not say what to write, each by a pattern in its text.
+CURES = {
+    r"bitwise_xor|for \^": "A power is written **, not ^.",
+    "arrays can be converted": "On arrays, use np.exp and its like, not math.exp or float().",
+    "truth value of an array": "On arrays, use np.where or np.maximum, not `if` or max().",
+    "name '(sin|cos|exp|log|sqrt|tanh)' is not": "Write np. before that name.",
+    "only integers, slices|cannot be interpreted as an integer": "Divide whole numbers with //.",
+}
 
 
 class Rejected(Exception):
@@ -37,6 +46,7 @@ class UnusableFile(ValueError):
 
 def load_file(path: str | Path) -> dict[str, Any]:
     """Run a Python file, as `import` would, and give what it defines."""
+    __tracebackhide__ = True  # pytest then shows the message, and not this function.
     if not Path(path).is_file():
         raise UnusableFile(f"There is no file {path}. Check its name and the current folder.")
     if Path(path).suffix == ".ipynb":
@@ -75,7 +85,8 @@ class Answer:
                 "Put your answer in place of that line.",
             ) from None
         except (Exception, SystemExit) as error:
-            raise Rejected("raised", f"{self.name} {_what_happened(error)}") from None
+            cure = next((c for text, c in CURES.items() if re.search(text, str(error))), "")
+            raise Rejected("raised", f"{self.name} {_what_happened(error)}", cure) from None
         if changed := [name for name in inputs if not _same(inputs[name], copies[name])]:
             raise Rejected(
                 "changed_input",

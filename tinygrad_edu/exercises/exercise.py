@@ -105,7 +105,14 @@ class Exercise(Card):
 
 def from_judge(inputs: Inputs, **options: Any) -> Callable[[Judge], Exercise]:
     """Make an exercise from `judge(answer, trial)`, which returns a Mistake or None."""
+    require_shapes(inputs)
     return lambda judge: Exercise(judge, inputs, judge, **options)
+
+
+def require_shapes(inputs: object) -> None:
+    """A decorator without brackets gets the function here, and would make no exercise of it."""
+    if not isinstance(inputs, Mapping):
+        raise TypeError('Give the shape of each input first, as in @from_forward({"x": "n"}).')
 
 
 def in_order_of(function: Function, inputs: Inputs) -> Inputs:

@@ -1,17 +1,19 @@
 """Exercises whose answer is a gradient. `gradcheck` judges them, so they need no answer key."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tinygrad_edu.check import Mistake, gradcheck
 from tinygrad_edu.engine import Value
 from tinygrad_edu.engine.transforms import Function
 from tinygrad_edu.exercises.answers import Answer
-from tinygrad_edu.exercises.exercise import Exercise, Inputs, in_order_of
+from tinygrad_edu.exercises.exercise import Exercise, Inputs, in_order_of, require_shapes
 from tinygrad_edu.exercises.inputs import Input, Trial
 
 
-def from_forward(inputs: Inputs, *, by: str = "", **options: Any) -> Callable[[Function], Exercise]:
+def from_forward(
+    inputs: Inputs, *, by: str | Sequence[str] = "", **options: Any
+) -> Callable[[Function], Exercise]:
     """Make a forward function into the exercise of deriving its gradient by hand.
 
     `inputs` has each parameter's shape. `by` names those whose gradients are asked for, by default
@@ -25,10 +27,12 @@ def from_forward(inputs: Inputs, *, by: str = "", **options: Any) -> Callable[[F
     dot: passed
     """
 
+    require_shapes(inputs)
+
     def define(forward: Function) -> Exercise:
         ordered = in_order_of(forward, inputs)
         free = [n for n, x in ordered.items() if not (isinstance(x, Input) and x.constant)]
-        names = by.replace(",", " ").split() or free
+        names = (by.replace(",", " ").split() if isinstance(by, str) else list(by)) or free
         if not set(names) <= set(free):
             raise ValueError(f"by={by!r} must choose from these inputs: {', '.join(free)}.")
         results = [f"d{name}" for name in names]

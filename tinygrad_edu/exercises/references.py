@@ -8,7 +8,7 @@ import numpy as np
 from tinygrad_edu.check import Mistake
 from tinygrad_edu.engine.transforms import Function
 from tinygrad_edu.exercises.answers import Answer
-from tinygrad_edu.exercises.exercise import Exercise, Inputs, in_order_of
+from tinygrad_edu.exercises.exercise import Exercise, Inputs, in_order_of, require_shapes
 from tinygrad_edu.exercises.inputs import Trial
 from tinygrad_edu.nn.tables import numbers
 from tinygrad_edu.ops.arrays import Array
@@ -28,6 +28,8 @@ def from_reference(
 ) -> Callable[[Function], Exercise]:
     """Make a function into the exercise of computing the same number or array."""
 
+    require_shapes(inputs)
+
     def define(reference: Function) -> Exercise:
         def judge(answer: Answer, trial: Trial) -> Mistake | None:
             return value_mistake(answer, reference, trial.inputs, slips)
@@ -43,6 +45,10 @@ def value_mistake(
     """The first slip that gives the answer's numbers or, failing that, where they are wrong."""
     (found,) = answer.arrays(inputs, ["the result"])
     right = numbers(reference(*inputs.values()))
+    if not np.isfinite(right).all():
+        raise ValueError(
+            "The reference gives NaN or inf. Keep its inputs in range with exercises.between."
+        )
     if _agree(found, right):
         return None
     for slip in slips:

@@ -58,6 +58,8 @@ class Summary:
                 lists.append(f"{status.capitalize()}: {', '.join(names)}")
                 if status != "passed":
                     tally.append(f"{len(names)} {status.lower()}")
+        if counts["missing"] == len(results) > 0:
+            lists.append("Is this the right file? An instructor's sheet needs --from SHEET.")
         failures = [result for result in results if result.status == "FAILED"]
         colour = GREEN if self else RED if failures else GREY
         return [*failures, Card(", ".join(tally), *lists, colour=colour)]

@@ -30,6 +30,11 @@ class Sheet(Card):
         self.command = command
         self._named: dict[str, Exercise] = {}
         for exercise in exercises:
+            if not isinstance(exercise, Exercise):
+                raise TypeError(
+                    f"A sheet holds exercises, not {exercise!r:.60}. For a built-in one, pass "
+                    "exercises.get(name)."
+                )
             if self._named.setdefault(exercise.name, exercise) is not exercise:
                 raise ValueError(f"Two exercises are called {exercise.name}. Rename one.")
         rows = [(f"{i:2}  {each.name}", each.title) for i, each in enumerate(self, 1)]

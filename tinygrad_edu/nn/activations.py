@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from tinygrad_edu.engine import Value
-from tinygrad_edu.nn.module import Module
+from tinygrad_edu.nn.module import Module, refuse_class
 from tinygrad_edu.ops.elementwise import sigmoid, softplus, tanh
 from tinygrad_edu.ops.piecewise import leaky_relu, relu, sign
 
@@ -26,11 +26,17 @@ class Activation(Module):
     """An activation as a layer: a name such as "tanh", any function of a Value, or None."""
 
     def __init__(self, function: ActivationLike) -> None:
+        refuse_class(function)
         for name, (known, _) in ACTIVATIONS.items():
-            if function is known or (function and function is getattr(Value, name, None)):
+            if function is known or function is getattr(Value, name, known):
                 function = name
         if function is None or isinstance(function, str):
             function = (function or "identity").lower().replace(" ", "_")
+            if function == "softmax":
+                raise ValueError(
+                    "Leave softmax out: nn.cross_entropy applies it. For probabilities, call "
+                    "tg.softmax(model(X)), or pass the function tg.softmax as a layer."
+                )
         if not callable(function) and not (isinstance(function, str) and function in ACTIVATIONS):
             raise ValueError(
                 f"Unknown activation {function!r}. Pass a function, or one of: "

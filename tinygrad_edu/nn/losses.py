@@ -56,6 +56,11 @@ def one_hot(target: Data, shape: tuple[int, ...]) -> Array:
     """A mask of the given shape that marks the class of each label."""
     labels = numbers(target, "Class labels", FOR_LABELS)
     if not shape or labels.shape != shape[:-1]:
+        if labels.ndim > len(shape):
+            raise ValueError(
+                f"The prediction has shape {shape} and the labels have shape {labels.shape}. Are "
+                "they swapped? Pass the class scores first, then one label for each row of them."
+            )
         cure = "For one-hot rows, pass y.argmax(axis=-1)." if labels.shape == shape else ""
         raise ValueError(
             f"The prediction has shape {shape} and the labels have shape {labels.shape}. Give one "

@@ -50,7 +50,7 @@ def accuracy(prediction: Data, target: Data, threshold: float | None = None) -> 
     if scores.ndim < 2 or scores.shape[-1] == 1:
         labels = np.where(labels == -1, 0, labels)
         labels = labels.reshape(classes.shape) if labels.size == classes.size else labels
-        shape = (*classes.shape, 2)
+        shape = (*classes.shape, 2) if labels.ndim <= classes.ndim else scores.shape
     else:
         labels = labels.argmax(-1) if labels.shape == scores.shape else labels
         shape = scores.shape

@@ -66,6 +66,12 @@ class Numbered(Module):
         raise NotImplementedError
 
 
+def refuse_class(thing: Any) -> None:
+    """A class can be called too, so it would pass for a layer until its first use."""
+    if isinstance(thing, type) and issubclass(thing, Module):
+        raise TypeError(f"{thing.__name__} is a class. Make one first: {thing.__name__}(...).")
+
+
 def number_layers(parts: Iterable[Any]) -> None:
     """Count the layers in `parts` from 1, at any depth. One that has a number keeps it."""
     layers = [

@@ -15,7 +15,7 @@ from tinygrad_edu.ops.shapes import operand
 from tinygrad_edu.optim import newton
 from tinygrad_edu.optim.line_search import line_search_step
 from tinygrad_edu.optim.objective import Evaluations, Objective, Point, length
-from tinygrad_edu.optim.settings import Schedule, checked, scheduled
+from tinygrad_edu.optim.settings import Schedule, checked, require_function_of_a_point, scheduled
 from tinygrad_edu.optim.stop import Stop, not_finite
 from tinygrad_edu.optim.stopping import StoppingRules
 from tinygrad_edu.optim.updates import descend
@@ -84,8 +84,7 @@ def minimize(
     >>> round(result.x, 12), result.steps, result.converged
     (3.0, 1, True)
     """
-    if not callable(f):
-        raise TypeError(f"f must be a function, not {f!r:.60}. The order is minimize(f, x0).")
+    require_function_of_a_point(f, "minimize(f, x0)")
     if method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(map(repr, METHODS))}, not {method!r}.")
     if not callable(lr):

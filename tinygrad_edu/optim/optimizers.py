@@ -1,5 +1,6 @@
 """The stateful wrapper that applies an update rule to parameters."""
 
+import warnings
 from collections.abc import Iterable
 
 from tinygrad_edu.engine import Value
@@ -9,6 +10,11 @@ from tinygrad_edu.ops.spellings import explains_keywords
 from tinygrad_edu.optim import updates
 from tinygrad_edu.optim.settings import checked
 from tinygrad_edu.optim.updates import State
+
+NO_GRADIENT = (
+    "step() did nothing: none of the optimizer's parameters has a gradient. The order is "
+    "zero_grad(), loss.backward(), step(), and a new model needs a new optimizer."
+)
 
 
 class Optimizer:
@@ -54,6 +60,8 @@ class Optimizer:
             grad = parameter._current_grad()
             if grad is not None and parameter._requires_grad:
                 weights[i], states[i] = self.update(weights[i], grad, states[i])
+            elif i == 0 and all(p._current_grad() is None for p in self.parameters):
+                warnings.warn(NO_GRADIENT, stacklevel=2)
         self._load(weights, states)  # Only now, so that an error or Ctrl-C leaves no half-step.
 
     def _snapshot(self) -> tuple[list[Data], list[State]]:

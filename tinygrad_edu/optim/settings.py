@@ -1,5 +1,6 @@
 """Checks on learning rates, schedules and tolerances."""
 
+import inspect
 import math
 import numbers
 from collections.abc import Callable
@@ -20,6 +21,20 @@ def checked(name: str, number: object, below: float = math.inf) -> float:
             f"{name} must be a finite number, at least 0{limit}, not {number!r}.{cure}"
         )
     return float(number)
+
+
+def require_function_of_a_point(f: object, usage: str) -> None:
+    """f(x, y) is how it is written on paper, but it is called with one array."""
+    if not callable(f):
+        raise TypeError(f"f must be a function, not {f!r:.60}. The order is {usage}.")
+    try:
+        inspect.signature(f, follow_wrapped=False).bind(None)
+    except ValueError:  # Some built-in functions do not tell.
+        pass
+    except TypeError:
+        raise TypeError(
+            "f must take one argument, the whole point: f(w) with w[0] and w[1], not f(x, y)."
+        ) from None
 
 
 def scheduled(schedule: Schedule, t: int) -> float:

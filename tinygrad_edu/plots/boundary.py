@@ -8,6 +8,7 @@ import numpy as np
 
 from tinygrad_edu.engine import no_grad
 from tinygrad_edu.nn import scalar
+from tinygrad_edu.nn.module import refuse_class
 from tinygrad_edu.ops.arrays import Array, whole_number
 from tinygrad_edu.plots import style
 from tinygrad_edu.plots.points import Points
@@ -32,6 +33,7 @@ def decision_boundary(
             f"The model must be a Module or a function, not {type(model).__name__}. "
             "The order is decision_boundary(model, X, y)."
         )
+    refuse_class(model)
     points = Points(X, y)
     low, high = points.X.min(0), points.X.max(0)
     margin = np.where(high > low, high - low, 1) / 10

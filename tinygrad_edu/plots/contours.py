@@ -9,6 +9,7 @@ import numpy as np
 from tinygrad_edu.engine import Value, no_grad
 from tinygrad_edu.engine.transforms import as_output
 from tinygrad_edu.ops.arrays import Array, whole_number
+from tinygrad_edu.optim.settings import require_function_of_a_point
 from tinygrad_edu.plots import style
 from tinygrad_edu.plots.routes import Route, view_of
 
@@ -31,8 +32,7 @@ def path(
     `points` has one row for each step, or is anything with such a `.path`, or a dictionary of paths
     to compare. `limits=((left, right), (bottom, top))` sets the view.
     """
-    if not callable(f):
-        raise TypeError(f"f must be a function, not {f!r:.60}. The order is path(f, points).")
+    require_function_of_a_point(f, "path(f, points)")
     height = functools.partial(_height, f)
     with no_grad(), np.errstate(all="ignore"):  # Where f is not defined, the plot is blank.
         routes = {name: Route(each, height) for name, each in style.by_name(points, "path").items()}

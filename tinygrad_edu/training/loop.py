@@ -1,6 +1,7 @@
 """The training loop: zero_grad, forward, backward, step, and again."""
 
 import sys
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,8 @@ from tinygrad_edu.training.steps import SearchingSteps, Steps
 from tinygrad_edu.training.watch import EarlyStopping, apply_rules
 from tinygrad_edu.training.weights import bad_start
 
+ORDER = "The order is fit(model, X, y, loss, optimizer, epochs)."
+
 
 def fit(
     model: nn.Module,
@@ -33,6 +36,7 @@ def fit(
     progress: bool = True,
     compile: bool = False,
     *,
+    lr: float | None = None,
     schedule: Schedule | None = None,
     gtol: float | None = None,
     rtol: float | None = None,
@@ -43,7 +47,7 @@ def fit(
 
     `batch_size=None` takes one step on all rows in each epoch. With a size, the rows are shuffled
     by `seed`, and size 1 is the per-sample rule. `validation` is a pair (X, y) that is measured but
-    never trained on. The default optimizer is Adam with lr=0.01.
+    never trained on. The default optimizer is Adam, with `lr` or else 0.01.
 
     `schedule(t)` gives the learning rate of step t = 0, 1, 2, ... After each epoch, `gtol`, `rtol`
     and `target` can stop the training, as in `optim.minimize`. So can `patience`: that many epochs
@@ -60,8 +64,9 @@ def fit(
     if batch_size is not None:
         whole_number("batch_size", batch_size)
     if not callable(loss):
-        raise TypeError(f"loss must be a function, such as nn.mse_loss, not {loss!r}.")
-    optimizer = _optimizer_for(model, optimizer)
+        raise TypeError(f"loss must be a function, such as nn.mse_loss, not {loss!r:.60}. {ORDER}")
+    optimizer = _optimizer_for(model, optimizer, lr)
+    _warn_if_squashed_twice(model, loss)
     _check_schedule(schedule, optimizer)
     rules = StoppingRules(gtol, rtol, target)
     if patience is not None and validation is None:
@@ -117,7 +122,9 @@ def fit(
     except FloatingPointError:
         optimizer._load(*steps.last_finite)
         raise
-    except (TypeError, ValueError):
+    except (TypeError, ValueError) as error:
+        if X.ndim < y.ndim:
+            error.add_note(f"Are X and y swapped? {ORDER}")
         if not history.loss:  # Some row did not fit, such as a label that is too large.
             optimizer._load(*first)
         raise
@@ -135,13 +142,30 @@ def fit(
 
 
 def _announce(history: History, epochs: int, progress: bool) -> None:
-    """Say why training ended early. With no progress bar, only if nobody asked for that end."""
+    """Say if training ended early or badly. With no progress bar, only if nobody asked for it."""
     count = f"after {len(history.loss)} of {epochs} epochs"
     is_asked_for = history.status in ("converged", "rtol", "target", "patience")
     if history.interrupted:
         print(f"Interrupted {count}.", file=sys.stderr)
     elif history.status != "epochs" and (progress or not is_asked_for):
         print(f"Stopped {count}. {history.reason}", file=sys.stderr)
+    elif history.loss and not history.best_epoch and history.loss[-1] > 10 * history.loss[0] > 0:
+        rise = f"from {history.loss[0]:.3g} to {history.loss[-1]:.3g}"
+        print(f"The loss rose {rise}. Try a smaller learning rate.", file=sys.stderr)
+
+
+def _warn_if_squashed_twice(model: nn.Module, loss: Any) -> None:
+    """Such a model still trains, but slowly, and its loss can never come near 0."""
+    last = model[-1] if isinstance(model, nn.Sequential) and len(model) else None
+    if isinstance(last, nn.Activation):
+        name = getattr(last.function, "__name__", last.function)
+        doubles = ("softmax", nn.cross_entropy), ("sigmoid", nn.binary_cross_entropy_with_logits)
+        if (name, loss) in doubles:
+            warnings.warn(
+                f"The model ends in {name}, and {loss.__name__} applies it again. Leave it out of "
+                "the model.",
+                stacklevel=3,
+            )
 
 
 def _check_schedule(schedule: Schedule | None, optimizer: optim.Optimizer) -> None:
@@ -173,11 +197,17 @@ def _validate(model: nn.Module, loss: Any, X: Array, y: Array, history: History)
         history.validation_accuracy.append(nn.accuracy(logits, y.ravel() > 0.5, threshold=0))
 
 
-def _optimizer_for(model: nn.Module, optimizer: optim.Optimizer | None) -> optim.Optimizer:
+def _optimizer_for(
+    model: nn.Module, optimizer: optim.Optimizer | None, lr: float | None
+) -> optim.Optimizer:
     if not isinstance(model, nn.Module):
-        raise TypeError(f"fit trains an nn.Module, such as nn.MLP([2, 16, 3]), not {model!r}.")
+        raise TypeError(
+            f"fit trains an nn.Module, such as nn.MLP([2, 16, 3]), not {model!r:.60}. {ORDER}"
+        )
     if optimizer is None:
-        return optim.Adam(model.parameters(), lr=0.01)
+        return optim.Adam(model.parameters(), lr=0.01 if lr is None else lr)
+    if lr is not None:
+        raise ValueError("An optimizer has its own learning rate. Give lr= to it, and not to fit.")
     if not isinstance(optimizer, optim.Optimizer):
         raise TypeError(
             f"optimizer must be like optim.Adam(model.parameters()), not {optimizer!r}."

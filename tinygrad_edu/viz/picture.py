@@ -8,10 +8,14 @@ from typing import Any
 import graphviz
 import pygraphviz
 
-FORMATS = ("svg", "png", "pdf", "jpg", "jpeg", "eps", "ps", "dot", "plain", "json")
+from tinygrad_edu.ops.spellings import explains
+
+IMAGES = ("svg", "png", "pdf", "jpg", "jpeg", "eps", "ps")
+FORMATS = (*IMAGES, "dot", "plain", "json")
 PathLike = str | os.PathLike[str]
 
 
+@explains(dict.fromkeys(["savefig", "show"], 'Write .render("graph.png"), or end a cell with it.'))
 class Picture(graphviz.Digraph):  # type: ignore[misc]
     """A Digraph whose `pipe`, `render` and notebook display work on any machine."""
 
@@ -63,6 +67,14 @@ class Picture(graphviz.Digraph):  # type: ignore[misc]
         if view or quiet_view:
             graphviz.view(path, quiet=quiet_view)
         return str(path)
+
+    def save(
+        self, filename: PathLike | None = None, directory: PathLike | None = None, **options: Any
+    ) -> Any:
+        """Write the DOT text or, under the name of an image such as "g.png", that image."""
+        if Path(filename or "").suffix.lower().removeprefix(".") in IMAGES:
+            return self.render(filename, directory)
+        return super().save(filename, directory=directory, **options)
 
 
 @functools.cache
