@@ -27,7 +27,7 @@ def plot_fit(models: Any, f: Function, box: Any = None, *, ax: Any = None) -> An
         style.as_text(name) or "net": model
         for name, model in style.by_name(models, "model").items()
     }
-    first = (_curves if target.n == 1 else _maps)(named, target, ax)
+    first = _curves(named, target, ax) if target.n == 1 else _maps(named, target, ax)
     return first if ax is None else ax
 
 
@@ -54,7 +54,7 @@ def _curves(models: dict[str, Any], target: Target, ax: Any) -> Any:
 def _maps(models: dict[str, Any], target: Target, ax: Any) -> Any:
     from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-    if ax is not None and np.size(ax) == 1 < len(models):
+    if ax is not None and np.size(ax) == 1 and len(models) > 1:
         raise ValueError("A map shows one model. Pass three axes for each, or leave out ax.")
     rows = points.grid(SIDE**2, 2)
     x, y = target.place(rows).T.reshape(2, SIDE, SIDE)

@@ -11,6 +11,7 @@ from tinygrad_edu.approximation import points
 from tinygrad_edu.engine import no_grad
 from tinygrad_edu.nn.tables import numbers
 from tinygrad_edu.ops.arrays import Array
+from tinygrad_edu.plots.style import are_ranges
 
 Function: TypeAlias = Callable[..., Any]
 
@@ -40,7 +41,8 @@ class Target:
     def __call__(self, unit: Array) -> Array:
         """The heights of f over rows of the unit cube, all finite."""
         heights = self.heights(self.place(unit))
-        for i in np.flatnonzero(~np.isfinite(heights))[:1]:
+        if not np.isfinite(heights).all():
+            i = np.flatnonzero(~np.isfinite(heights))[0]
             raise ValueError(
                 f"f is {heights[i]} at {describe(self.place(unit[i]))}. "
                 "Pass a box= on which it is finite."
@@ -115,7 +117,7 @@ def _checked_box(box: Any, arguments: int) -> Array:
     rows = numbers((0, 1) if box is None else box, "box").astype(float)
     if rows.ndim == 1:
         rows = np.tile(rows, (arguments, 1))
-    if rows.shape[1:] != (2,) or not (np.isfinite(rows).all() and (np.diff(rows) > 0).all()):
+    if rows.shape[1:] != (2,) or not are_ranges(rows):
         raise ValueError(
             "box must run from low to high, as in (-1, 1), or [(0, 1), (-2, 2)] for two axes, "
             f"not {box!r:.60}."

@@ -47,6 +47,13 @@ def is_finite(data: Data) -> bool:
     return bool(np.isfinite(data).all()) if type(data) is np.ndarray else math.isfinite(data)
 
 
+def is_entrywise(node: Node) -> bool:
+    """Whether each entry of a result comes from the matching entries of its inputs alone."""
+    if node._op is None:
+        return False
+    return node._op.elementwise or not (node.ndim or any(map(np.ndim, node._origin()[1])))
+
+
 class Blame:
     """The tags of one graph. `in_values` and `in_gradients` give the tag to blame, or CLEAN."""
 

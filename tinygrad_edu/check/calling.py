@@ -9,7 +9,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tinygrad_edu.check.display import listed
 from tinygrad_edu.engine import Value
 from tinygrad_edu.engine.backward import backprop
 from tinygrad_edu.engine.graph import backward_order, parents_in
@@ -17,6 +16,7 @@ from tinygrad_edu.engine.mode import recording
 from tinygrad_edu.engine.node import seal
 from tinygrad_edu.engine.transforms import Function, as_output
 from tinygrad_edu.nn import Module
+from tinygrad_edu.nn.phrases import listed
 from tinygrad_edu.nn.tables import numbers
 from tinygrad_edu.ops.arrays import Array
 
@@ -55,12 +55,21 @@ def names_of(f: Function, inputs: Sequence[Any]) -> list[str]:
     """Each input's label, else the name of f's parameter, else its number."""
     code = f.__code__ if inspect.isfunction(f) else None
     own = code.co_varnames[: code.co_argcount] if code else ()
-    names = [
-        (x.label if isinstance(x, Value) else "") or (own[i] if i < len(own) else f"input {i + 1}")
-        for i, x in enumerate(inputs)
-    ]
+    names = []
+    for i, x in enumerate(inputs):
+        if isinstance(x, Value) and x.label:
+            names.append(x.label)
+        else:
+            names.append(own[i] if i < len(own) else f"input {i + 1}")
     counts = Counter(names)
     return [name if counts[name] == 1 else f"{name} (input {i})" for i, name in enumerate(names, 1)]
+
+
+def replaced(inputs: Sequence[Any], position: int, new: Any) -> list[Any]:
+    """The inputs, with `new` in place of the one at `position`."""
+    copy = list(inputs)
+    copy[position] = new
+    return copy
 
 
 def _on_arrays(f: Function, point: Point) -> Any:

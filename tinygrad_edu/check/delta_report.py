@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tinygrad_edu.check.display import Block, Displayed, Paragraph, Table, listed
+from tinygrad_edu.check.display import Block, Displayed, Paragraph, Table
 from tinygrad_edu.check.layers import Gradients, Layers
+from tinygrad_edu.nn.phrases import listed
 from tinygrad_edu.ops.arrays import Array
 
 
@@ -63,7 +64,7 @@ class DeltaReport(Displayed):
         ):
             names = [f"δ{layer.number}" for layer in reversed(self.layers) if layer.kind == kind]
             if names:
-                sentences.append(f"{listed(names)} {several if names[1:] else one}.")
+                sentences.append(f"{listed(names)} {several if len(names) > 1 else one}.")
         return " ".join(sentences)
 
     def _headline(self) -> str:
@@ -185,4 +186,6 @@ def _factor(claim: Array, target: Array, rtol: float) -> float | None:
 def _error(claim: Array, target: Array) -> float:
     """The largest gap, as a share of the largest entry."""
     gap = np.abs(claim - target).max(initial=0)
-    return float(gap and gap / max(np.abs(claim).max(), np.abs(target).max()))
+    if gap == 0:
+        return 0.0
+    return float(gap / max(np.abs(claim).max(), np.abs(target).max()))

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from html import escape
 from typing import NamedTuple, TypeAlias
 
-MOST_LISTED = 8
-
 # Text keeps the page's own colour, and each tint is translucent, so light and dark pages both work.
 GOOD, BAD, RULE = "#009e73", "#d55e00", "1px solid #8886"
+# These classes stop notebooks from reading $...$ in a user's text as mathematics.
+NO_MATHJAX = "tex2jax_ignore mathjax_ignore"
 
 
 class Table(NamedTuple):
@@ -41,9 +41,8 @@ class Displayed:
         return "\n".join([self._headline(), *map(_as_text, self._blocks())])
 
     def _repr_html_(self) -> str:
-        # The classes stop notebooks from reading $...$ in a user's label as mathematics.
         return (
-            '<div class="tex2jax_ignore mathjax_ignore" style="max-width: 52em; text-align: left; '
+            f'<div class="{NO_MATHJAX}" style="max-width: 52em; text-align: left; '
             f'padding: 2px 14px; border-left: 4px solid {GOOD if self else BAD}">'
             f'<p style="margin: 6px 0"><b>{escape(self._headline())}</b></p>'
             f"{''.join(map(_as_html, self._blocks()))}</div>"
@@ -73,12 +72,5 @@ def _as_html(block: Block) -> str:
 def _row(cells: list[str], tag: str, is_marked: bool) -> str:
     style = f"padding: 3px 12px; text-align: left; border-bottom: {RULE}"
     inner = "".join(f'<{tag} style="{style}">{escape(cell)}</{tag}>' for cell in cells)
-    return f'<tr style="background: {f"{BAD}30" if is_marked else "none"}">{inner}</tr>'
-
-
-def listed(things: Sequence[object]) -> str:
-    """The things as in a sentence: "a, b and c", with a count in place of a long tail."""
-    words = [str(thing) for thing in things]
-    if len(words) > MOST_LISTED:
-        words[MOST_LISTED - 2 :] = [f"{len(words) - MOST_LISTED + 2:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    background = f"{BAD}30" if is_marked else "none"
+    return f'<tr style="background: {background}">{inner}</tr>'

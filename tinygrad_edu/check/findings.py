@@ -68,9 +68,9 @@ class InputReport(NamedTuple):
             )
         is_wrong = np.zeros(self.shape, bool)
         is_wrong.flat[wrong] = True
+        entries = "entries that were measured" if self.is_sampled else "entries"
         sentences = [
-            f"The gradient for {self.name} is wrong in {self._share_wrong()} entries"
-            f"{' that were measured' * self.is_sampled}.",
+            f"The gradient for {self.name} is wrong in {self._share_wrong()} {entries}.",
             f"At {self.entry(worst)} it is {self.claimed.flat[worst]:.8g}, but finite differences "
             f"give {_slope(verdict)}.",
             "" if self.is_sampled else patterns.in_the_places(is_wrong),

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tinygrad_edu.check.calling import Point, Subject
+from tinygrad_edu.check.calling import Point, Subject, replaced
 from tinygrad_edu.ops.arrays import Array
 from tinygrad_edu.ops.op import Data
 
@@ -26,9 +26,8 @@ class Flat:
 
     def nudged(self, i: int, entry: float) -> float:
         """The result when only entry i has moved."""
-        point = list(self.subject.point)
-        k, point[k] = self.input_with(i, entry)
-        return self._at(point)
+        k, x = self.input_with(i, entry)
+        return self._at(replaced(self.subject.point, k, x))
 
     def _at(self, point: Point) -> float:
         try:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tinygrad_edu.check.blame import CLEAN, Blame, Origin, is_finite
+from tinygrad_edu.check.blame import CLEAN, Blame, Origin, is_entrywise, is_finite
 from tinygrad_edu.engine import Value
 from tinygrad_edu.engine.contributions import checked_seed
 from tinygrad_edu.engine.inspection import BackwardPass, local_derivative
@@ -139,7 +139,7 @@ def _fault(blame: Blame, tag: int, backward: BackwardPass | None) -> Fault:
 def _place(origin: Origin, entry: Entry, grad: Data) -> Entry | None:
     """The entry of the operation's result at which it failed, if it works entry by entry."""
     node = origin.node
-    if not _is_entrywise(node):
+    if not is_entrywise(node):
         return None
     if np.shape(origin.numbers) == node.shape:
         return entry
@@ -157,7 +157,8 @@ def _cure(origin: Origin, number: float, place: Entry | None) -> str:
         return CURES[name, origin.kind]
     is_huge = any(np.any(abs(x) > np.finfo(node.dtype).max ** 0.25) for x in inputs)
     if is_huge or name in CAN_OVERFLOW:
-        return overflow(origin.numbers) + EXPONENTIAL * (name == "exp")
+        cure = overflow(origin.numbers)
+        return cure + EXPONENTIAL if name == "exp" else cure
     what = "its forward function" if origin.kind == "forward" else "its derivative rule"
     return f"Keep the inputs of {name} where {what} is finite."
 
@@ -206,12 +207,9 @@ def _operation(node: Node, order: list[Node]) -> str:
     before, after = each.label, ahead.get(node)
     if before and after:
         return f"{name} between {before} and {after}"
-    return f"{name} after {before}" if before else f"{name} before {after}" if after else name
-
-
-def _is_entrywise(node: Node) -> bool:
-    all_scalar = not node.ndim and not any(map(np.ndim, node._origin()[1]))
-    return all_scalar or bool(node._op and node._op.elementwise)
+    if before:
+        return f"{name} after {before}"
+    return f"{name} before {after}" if after else name
 
 
 def _inputs(node: Node, place: Entry | None) -> list[str]:

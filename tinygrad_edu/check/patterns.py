@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tinygrad_edu.check.display import listed
+from tinygrad_edu.nn.phrases import listed
 from tinygrad_edu.ops.arrays import Array
 
 
@@ -36,8 +36,8 @@ def in_the_places(wrong: Array) -> str:
     if 2 * wrong.sum() <= rows.sum() * columns.sum():
         return ""
     places = [
-        f"{word}{'s' * bool(touched.sum() > 1)} {_runs(touched)}"
-        for word, touched in (("row", rows), ("column", columns))
+        f"{several if touched.sum() > 1 else one} {_runs(touched)}"
+        for one, several, touched in (("row", "rows", rows), ("column", "columns", columns))
         if not touched.all()
     ]
     return f"The wrong entries all lie in {', '.join(places)}." if places else ""

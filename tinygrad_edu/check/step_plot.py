@@ -49,7 +49,8 @@ def plot_step_sizes(f: Function, *inputs: Any, grad: Function | None = None, ax:
         look = {"color": style.colour(k), "marker": style.marker(k)}
         ax.loglog(steps, errors[central], label=label, markersize=3, linewidth=1.2, **look)
     _name_the_slopes(ax, steps, errors)
-    ax.set(xlabel="step h", ylabel=f"{'relative ' * bool(size)}error of the gradient")
+    measure = "relative error" if size else "error"
+    ax.set(xlabel="step h", ylabel=f"{measure} of the gradient")
     ax.grid(alpha=0.25)
     style.legend(ax)
     return ax

@@ -112,7 +112,8 @@ class Captures:
                 self._views.append(thing.keys())
             return items
         if isinstance(thing, np.ndarray):
-            self._arrays += [thing] * (thing.nbytes <= self._most_bytes)
+            if thing.nbytes <= self._most_bytes:
+                self._arrays.append(thing)
         elif isinstance(thing, Optimizer):
             return self._settings(thing)
         elif isinstance(thing, type) and _is_users(thing):

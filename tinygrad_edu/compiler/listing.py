@@ -28,7 +28,9 @@ class Listing:
     def _formula(self, node: Node) -> str:
         op: Any = node._op
         parents, _, params = node._origin()
-        operands = [self._name(parent) for parent in parents[:8]] + ["..."] * (len(parents) > 8)
+        operands = [self._name(parent) for parent in parents[:8]]
+        if len(parents) > 8:
+            operands.append("...")
         if len(parents) == 2 and not op.name.isidentifier():
             return f" {op.name} ".join(operands)
         if op is gather:

@@ -110,7 +110,8 @@ class Recording:
                 args = tuple(_as_number(arg, np.dtype(float)) for arg in args)
             made = plainly(op, args, params)
             # The shape of what NumPy gives, as in np.unique, may be all that loss_fn looks at.
-            self.guards += [made.node] * (op is guard or op not in BUILT_IN)
+            if op is guard or op not in BUILT_IN:
+                self.guards.append(made.node)
             return made
         args = tuple(
             _as_number(arg, values[0].dtype) if position in op.differentiable else arg
@@ -131,7 +132,8 @@ class Recording:
         if isinstance(out, Value):
             return _as_value(instruction(op, parents, out._data, **params))
         made = Traced(instruction(op, parents, out, **params))
-        self.guards += [made.node] * (op not in BUILT_IN)
+        if op not in BUILT_IN:
+            self.guards.append(made.node)
         return made
 
     @contextlib.contextmanager

@@ -200,9 +200,21 @@ def _power(x: Any, n: Any) -> Data:
     exponent = float(n._data) if is_constant(n.node) and not n.ndim else math.nan
     if x.dtype not in PRECISIONS:
         return None
-    if exponent in (1, 2, 3, 4):
-        return x if exponent == 1 else x * x if exponent == 2 else x ** (exponent - 1) * x
-    return 1 / x if exponent == -1 else elementwise.sqrt(x) if exponent == 0.5 else None
+    if exponent == 1:
+        return x
+    if exponent == 2:
+        return x * x
+    if exponent in (3, 4):
+        return x ** (exponent - 1) * x
+    if exponent == -1:
+        return 1 / x
+    return elementwise.sqrt(x) if exponent == 0.5 else None
+
+
+def _times_one(a: Any, b: Any) -> Data:
+    if _is(a, 1):
+        return b
+    return a if _is(b, 1) else None
 
 
 def _reduction(op: Op, x: Any, axes: tuple[int, ...]) -> Data:
@@ -274,7 +286,7 @@ SPELLED_OUT = {
     *(probabilities.normalising, probabilities.log_normalising),
 }
 REWRITES: dict[Op, Callable[..., Data]] = {
-    elementwise.multiply: lambda a, b: b if _is(a, 1) else a if _is(b, 1) else None,
+    elementwise.multiply: _times_one,
     elementwise.divide: lambda a, b: a if _is(b, 1) else None,
     elementwise.fixed_power: _power,
     elementwise.variable_power: _power,

@@ -43,7 +43,8 @@ class Parcel:
     state: tuple[Data, ...]  # That of the first.
 
     def __post_init__(self) -> None:
-        first, count = self.leaves[0], (len(self.leaves),) * self.is_packed
+        first = self.leaves[0]
+        count = (len(self.leaves),) if self.is_packed else ()
         self.name = "scalars" if count else str(first.label) or "value"
         self.data, self.grad = (aligned(count + first.shape, first.dtype) for _ in range(2))
         self.states = [aligned(count + np.shape(x), np.result_type(x)) for x in self.state]
@@ -96,7 +97,7 @@ class Store:
         leaves = [self.leaves[place] for place in places]
         is_trained = places[0] < len(self.optimizer.parameters) and leaves[0] in self.reached
         state = self.optimizer.states[places[0]] if is_trained else ()
-        return Parcel(leaves, places * is_trained, leaves[0] in self.reached, state)
+        return Parcel(leaves, places if is_trained else [], leaves[0] in self.reached, state)
 
     def hold(self) -> bool:
         """Have the latest numbers in the buffers. False if the Values no longer fit them."""

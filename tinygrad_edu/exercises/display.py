@@ -4,6 +4,8 @@ import html
 import re
 import textwrap
 
+from tinygrad_edu.check.display import NO_MATHJAX
+
 WIDTH = 88
 BLUE, GREEN, RED, GREY = "#3b82c4", "#2e9e5b", "#d9534f", "#8a8a8a"
 
@@ -20,9 +22,8 @@ class Card:
         return "\n\n".join(map(_as_text, [self.heading, *self.paragraphs]))
 
     def _repr_html_(self) -> str:
-        # The classes keep MathJax away from a $ in a student's message.
         return (
-            '<div class="tex2jax_ignore mathjax_ignore" style="max-width:52em;margin:.5em 0;'
+            f'<div class="{NO_MATHJAX}" style="max-width:52em;margin:.5em 0;'
             "overflow-wrap:anywhere;"
             f'padding:.1em 1em;border-left:4px solid {self.colour};background:{self.colour}14">'
             f'<p style="margin:.6em 0"><b>{html.escape(self.heading)}</b></p>'

@@ -12,6 +12,7 @@ import numpy as np
 from tinygrad_edu.engine import Value
 from tinygrad_edu.nn.contents import Contents
 from tinygrad_edu.nn.module import Module
+from tinygrad_edu.nn.phrases import first_few
 from tinygrad_edu.ops.arrays import Array
 
 FORMAT_KEY, FORMAT = "tinygrad_edu_format", 1
@@ -64,10 +65,12 @@ def _home(model: Module, key: str) -> tuple[Module, str]:
     owner: Any = model
     with suppress(LookupError, AttributeError, TypeError):
         for part in path:
-            is_item = part.isdecimal() or isinstance(owner, dict)
-            owner = (
-                owner[int(part) if part.isdecimal() else part] if is_item else getattr(owner, part)
-            )
+            if part.isdecimal():
+                owner = owner[int(part)]
+            elif isinstance(owner, dict):
+                owner = owner[part]
+            else:
+                owner = getattr(owner, part)
         if isinstance(owner, Module):
             return owner, name
     raise ValueError(f"Only the file has the constant {key}. Put a Value of its shape there first.")
@@ -147,7 +150,7 @@ def _match(arrays: dict[str, Array], contents: Contents, optional: set[str]) -> 
     unfilled = {k for k, tensor in contents.tensors.items() if set(tensor.values) - weights.keys()}
     only_in = {"model": unfilled, "file": arrays.keys() - contents.tensors.keys()}
     if problems := [
-        f"Only the {side} has {_some(keys - optional)}."
+        f"Only the {side} has {first_few(sorted(keys - optional))}."
         for side, keys in only_in.items()
         if keys - optional
     ]:
@@ -178,7 +181,3 @@ def _compare_activations(saved: dict[str, str], ours: dict[str, str]) -> None:
                 f"{ours.get(key)} in the model, so the outputs would differ. Use the saved "
                 "activation, or pass check_activations=False."
             )
-
-
-def _some(keys: set[str]) -> str:
-    return ", ".join(sorted(keys)[:6]) + (f" and {len(keys) - 6} more" if len(keys) > 6 else "")

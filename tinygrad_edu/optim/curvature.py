@@ -33,10 +33,9 @@ def classify(point: Point) -> Stop:
     moves = [distance * side for distance in nearby for side in (downhill, -downhill)]
     # Weights that are all 0 curve in no direction, but several together lead down.
     level = axes[abs(curvatures) <= 1e-9 * abs(highest)]
-    mixes = np.random.default_rng(0).normal(size=(4 * (len(level) > 1), len(level))) @ level
-    moves += [
-        mix * (size * step / length(mix)) for mix in mixes for step in (0.1, -0.1, 0.01, -0.01)
-    ]
+    if len(level) > 1:
+        for mix in np.random.default_rng(0).normal(size=(4, len(level))) @ level:
+            moves += [mix * (size * step / length(mix)) for step in (0.1, -0.1, 0.01, -0.01)]
     if lowest < -abs(highest) / 10 or any(_drops(point, move) for move in moves):
         status, name = ("maximum", "a maximum") if highest < 0 else ("saddle", "a saddle point")
         return Stop(
@@ -55,11 +54,13 @@ def classify(point: Point) -> Stop:
             "are both 0. A step function such as sign, a dead ReLU or a saturated unit does that. "
             "Start elsewhere, take shorter steps, or use a smooth function.",
         )
-    plateau = (
-        f" But the loss is level in {len(level)} of {len(point.w)} directions. Dead or saturated "
-        "units do that, and another start may reach a lower loss."
-    )
-    return Stop("converged", f"Converged. {small}." + plateau * (2 * len(level) > len(point.w)))
+    reason = f"Converged. {small}."
+    if 2 * len(level) > len(point.w):
+        reason += (
+            f" But the loss is level in {len(level)} of {len(point.w)} directions. Dead or "
+            "saturated units do that, and another start may reach a lower loss."
+        )
+    return Stop("converged", reason)
 
 
 def _drops(point: Point, move: Array) -> bool:

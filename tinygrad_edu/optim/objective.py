@@ -51,10 +51,11 @@ class Objective:
 
     def move_to(self, w: Array) -> None:
         """Give each parameter its part of w."""
-        end = 0
+        start = 0
         for parameter in self.parameters:
-            part = w[end : (end := end + parameter.size)].reshape(parameter.shape)
+            part = w[start : start + parameter.size].reshape(parameter.shape)
             parameter._replace_data(seal(part.astype(parameter.dtype)))
+            start += parameter.size
 
 
 class Point:

@@ -1,5 +1,6 @@
 """When to stop, and why. `minimize` and `fit` share these rules."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
@@ -22,7 +23,7 @@ class StoppingRules:
         for name, tolerance in ("gtol", self.gtol), ("rtol", self.rtol):
             if tolerance is not None:
                 checked(name, tolerance)
-        is_number = isinstance(self.target, Real) and self.target == self.target
+        is_number = isinstance(self.target, Real) and not math.isnan(self.target)
         if self.target is not None and not is_number:
             raise ValueError(f"target must be the loss to stop at, not {self.target!r}.")
 

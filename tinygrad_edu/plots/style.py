@@ -105,11 +105,14 @@ def floats(given: Any) -> Array:
     return numbers(operand(given)).astype(float)
 
 
+def are_ranges(pairs: Array) -> bool:
+    """Whether each pair along the last axis is finite and runs from low to high."""
+    return bool(np.isfinite(pairs).all() and (np.diff(pairs) > 0).all())
+
+
 def checked_limits(limits: Any, example: Any) -> Array:
     """A range (low, high) for each axis, in the shape of the example."""
     array = floats(limits)
-    if array.shape != np.shape(example) or not (
-        np.isfinite(array).all() and (np.diff(array) > 0).all()
-    ):
+    if array.shape != np.shape(example) or not are_ranges(array):
         raise ValueError(f"limits must run from low to high, as in {example}, not {limits!r}.")
     return array

@@ -5,6 +5,7 @@ from typing import Any
 from tinygrad_edu.engine import Value
 from tinygrad_edu.engine.graph import backward_order, parents_in
 from tinygrad_edu.engine.node import Node
+from tinygrad_edu.nn.phrases import first_few
 from tinygrad_edu.ops import piecewise
 
 STEP_FUNCTIONS = {
@@ -21,7 +22,9 @@ def blocked_weights(loss: Value, parameters: list[Value]) -> str | None:
     order = backward_order(loss)
     reached: set[Node] = {loss}
     culprit: Any = None
-    for node in filter(reached.__contains__, order):
+    for node in order:
+        if node not in reached:
+            continue
         if node._op in STEP_FUNCTIONS:
             culprit = node._op
         else:
@@ -30,9 +33,8 @@ def blocked_weights(loss: Value, parameters: list[Value]) -> str | None:
     names = [p._name(capital=False) for p in parameters if p in blocked and p.requires_grad]
     if not names:
         return None
-    listed = ", ".join(names[:6]) + f" and {len(names) - 6} more" * (len(names) > 6)
     return (
-        f"Training cannot move {listed}: each path to the loss goes through {culprit.name}, whose "
-        "slope is 0 everywhere, so the gradient is 0. Train with a smooth function in its place, "
-        "such as tanh."
+        f"Training cannot move {first_few(names)}: each path to the loss goes through "
+        f"{culprit.name}, whose slope is 0 everywhere, so the gradient is 0. Train with a smooth "
+        "function in its place, such as tanh."
     )

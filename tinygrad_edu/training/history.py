@@ -33,6 +33,6 @@ class History:
         return ", ".join(f"{name}={values[-1]:.4g}" for name, values in series.items() if values)
 
     def __repr__(self) -> str:
-        status = f"status={self.status!r}" * (self.status != "epochs")
+        status = "" if self.status == "epochs" else f"status={self.status!r}"
         parts = f"{len(self.loss)} epochs", self.latest(), status
         return f"History({', '.join(filter(None, parts))})"

@@ -6,7 +6,7 @@ choices need lie between the one-sided slopes of f along every entry. Yet nothin
 
 import numpy as np
 
-from tinygrad_edu.check.calling import Point, Subject
+from tinygrad_edu.check.calling import Point, Subject, replaced
 from tinygrad_edu.check.diagnosis.recording import Recording, edges_of
 from tinygrad_edu.ops import piecewise
 
@@ -30,11 +30,8 @@ def conventions(subject: Subject, names: list[str]) -> list[Point]:
             if node._op in KINKED:
                 parents, inputs, params = node._origin()
                 i = edges_of(node)[0][0]
-                node._step = (
-                    parents,
-                    (*inputs[:i], np.nextafter(inputs[i], side), *inputs[i + 1 :]),
-                    params,
-                )
+                beside = replaced(inputs, i, np.nextafter(inputs[i], side))
+                node._step = parents, tuple(beside), params
     left, right, own = (graph.replay() for graph in graphs)
     return [] if _are_close(left, right) else [left, right, own]
 

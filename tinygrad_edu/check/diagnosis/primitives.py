@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_edu.check.calling import Subject
+from tinygrad_edu.check.calling import Subject, replaced
 from tinygrad_edu.check.diagnosis.recording import Edge, Recording, edges_of
 from tinygrad_edu.check.diagnosis.results import compare
 from tinygrad_edu.check.diagnosis.trials import MOST_DIFFERENCES, Trial, other_points, typical_size
@@ -45,9 +45,7 @@ def _alone(edge: Edge) -> Trial:
     upstream = np.random.default_rng(0).uniform(1.5, 3, node.shape)
 
     def moved(x: Array) -> Any:
-        return np.vdot(
-            op.forward(*inputs[:position], x[()], *inputs[position + 1 :], **params), upstream
-        )
+        return np.vdot(op.forward(*replaced(inputs, position, x[()]), **params), upstream)
 
     x = np.asarray(inputs[position], float)
     share = op.contribution(position, upstream[()], node._data, inputs, params)
@@ -64,7 +62,9 @@ def _is_wrong(trial: Trial) -> bool:
 def _account(edge: Edge, trials: list[Trial]) -> Mistake:
     node, position = edge
     op: Any = node._op
-    rule = f"The rule of {op.name}" + f" for its input {position + 1}" * (len(node._parents) > 1)
+    rule = f"The rule of {op.name}"
+    if len(node._parents) > 1:
+        rule += f" for its input {position + 1}"
     if all(t.agree(t.claims[0], t.point[0]) for t in trials):
         return Mistake("missing_derivative", f"{rule} leaves out the local derivative.", FORM)
     if node.shape == trials[0].truth[0].shape and all(

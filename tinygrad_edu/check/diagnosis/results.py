@@ -50,8 +50,9 @@ def factor_between(claim: Array, truth: Array) -> float:
 
 
 def times(factor: float) -> str:
-    """ "5 times" or "1/5 of"."""
+    """A factor in words, such as "5 times" or "1/5 of"."""
     inverse = 1 / factor
     if abs(inverse) > 1.5 and abs(inverse - round(inverse)) < 1e-4:
-        return f"{'-' * (factor < 0)}1/{abs(round(inverse))} of"
+        sign = "-" if factor < 0 else ""
+        return f"{sign}1/{abs(round(inverse))} of"
     return f"{factor:.6g} times"

@@ -37,7 +37,7 @@ def random_direction(point: Point, inputs: frozenset[int]) -> Point:
     """A direction in which only the given inputs move."""
     rng = np.random.default_rng(3141)
     return [
-        np.asarray(rng.normal(0, typical_size(x) * (i in inputs), x.shape))
+        np.asarray(rng.normal(0, typical_size(x) if i in inputs else 0, x.shape))
         for i, x in enumerate(point)
     ]
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from tinygrad_edu.check.calling import replaced
 from tinygrad_edu.check.diagnosis.recording import Recording, Slip, edges_of
 from tinygrad_edu.check.diagnosis.spans import (
     PLAIN,
@@ -118,9 +119,9 @@ class Slips:
             return slip(how, lambda grad: rule(grad * weights), detail)
 
         def swapping(how: str, j: int, other: Data) -> Slip:
-            return slip(how, lambda grad: rule(grad, (*inputs[:j], other, *inputs[j + 1 :])), j)
+            return slip(how, lambda grad: rule(grad, tuple(replaced(inputs, j, other))), j)
 
-        is_shared = len(edges_of(node)) > 1 if len(parents) < 10 else True
+        is_shared = len(parents) >= 10 or len(edges_of(node)) > 1
         if is_reused or is_shared:
             yield slip("no path", None)
             for factor in FACTORS:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from tinygrad_edu.check.blame import is_entrywise
 from tinygrad_edu.check.diagnosis.recording import Recording, edges_of
 from tinygrad_edu.engine import Value
 from tinygrad_edu.engine.backward import backprop
@@ -145,8 +146,7 @@ def _ending_at(end: Node) -> Iterator[Span]:
     frontier = {end}
     while len(nodes) < LONGEST:
         node = max(frontier, key=lambda each: each._birth)
-        is_entrywise = node._op and (node._op.elementwise or node._op is piecewise.select)
-        if not (is_entrywise or _is_of_one_number(node)) or node.shape != end.shape:
+        if not (is_entrywise(node) or node._op is piecewise.select) or node.shape != end.shape:
             return
         nodes.insert(0, node)
         frontier = (frontier - {node}) | {parent for _, parent in edges_of(node)}
@@ -156,15 +156,13 @@ def _ending_at(end: Node) -> Iterator[Span]:
                 yield Span(start, nodes.copy(), _signature(start, nodes))
 
 
-def _is_of_one_number(node: Node) -> bool:
-    return bool(node._op) and not node.ndim and not any(map(np.ndim, node._origin()[1]))
-
-
 def _signature(start: Node, nodes: list[Node]) -> Hashable:
     places = {node: i for i, node in enumerate([start, *nodes])}
 
     def operand(parent: Node, data: Data) -> Hashable:
-        return places[parent] if parent in places else "array" if np.ndim(data) else str(data)
+        if parent in places:
+            return places[parent]
+        return "array" if np.ndim(data) else str(data)
 
     return tuple((node._op, *map(operand, *node._origin()[:2])) for node in nodes)
 

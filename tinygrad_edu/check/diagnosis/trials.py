@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from tinygrad_edu.check.calling import Point, Subject
+from tinygrad_edu.check.calling import Point, Subject, replaced
 from tinygrad_edu.check.diagnosis.recording import Recording
 from tinygrad_edu.check.differences import finite_differences
 from tinygrad_edu.ops.arrays import Array
@@ -18,8 +18,10 @@ class Trial:
 
     def __init__(self, point: Point, claims: Point, truth: Point, graph: Recording | None) -> None:
         self.point, self.claims, self.truth, self.graph = point, claims, truth, graph
-        is_coarse = any(claim.dtype == np.float32 for claim in claims)
-        self.finest = 1e-4 if is_coarse else 1e-9 if graph else 1e-6
+        if any(claim.dtype == np.float32 for claim in claims):
+            self.finest = 1e-4
+        else:  # A graph gives exact gradients, and finite differences do not.
+            self.finest = 1e-9 if graph else 1e-6
         self.noise = self.finest / 1000 * max(map(_size, truth))
 
     @functools.cached_property
@@ -98,7 +100,7 @@ def trial_at(
 def _measured(subject: Subject, point: Point) -> Point:
     def by(i: int) -> Array:
         def moved(x: Array) -> Array:
-            return np.asarray(subject([*point[:i], x, *point[i + 1 :]]).sum())
+            return np.asarray(subject(replaced(point, i, x)).sum())
 
         return np.asarray(finite_differences(moved, point[i], 1e-5 * typical_size(point[i])))
 

@@ -14,6 +14,7 @@ from tinygrad_edu.check.diagnosis.spans import activations, find_spans
 from tinygrad_edu.check.diagnosis.suspects import Suspect
 from tinygrad_edu.check.mistake import Mistake
 from tinygrad_edu.engine.node import Node
+from tinygrad_edu.nn import phrases
 from tinygrad_edu.ops.elementwise import add
 from tinygrad_edu.ops.op import Data
 from tinygrad_edu.viz.algebra.formula import Formula, as_formula
@@ -100,10 +101,8 @@ ACCOUNTS = {
 
 
 def listed(words: list[str]) -> str:
-    """ "a, b and c", cut short if it is long."""
-    if len(words) > 6:
-        words = [*words[:5], f"{len(words) - 5} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+    """A diagnosis has several lists in one sentence, so it cuts them shorter than usual."""
+    return phrases.listed(words, most=6, kept=5)
 
 
 def what_is_right(right: list[str], names: list[str]) -> str:
@@ -111,7 +110,8 @@ def what_is_right(right: list[str], names: list[str]) -> str:
     layers = dict.fromkeys(name[1:] for name in right)
     whole = [name for name in names if name[1:] in layers]
     if right == whole and len(right) == 2 * len(layers) and all(map(_LAYER.fullmatch, right)):
-        return f"Layer{'s' * (len(layers) > 1)} {listed(list(layers))} {_be(layers)} right."
+        noun = "Layers" if len(layers) > 1 else "Layer"
+        return f"{noun} {listed(list(layers))} {_be(layers)} right."
     return f"{'Those' if len(right) > 1 else 'The one'} for {listed(right)} {_be(right)} right."
 
 
@@ -177,10 +177,13 @@ class Places:
         return text
 
     def _operand(self, node: Node, position: Any) -> str:
-        if not isinstance(position, int) or not 0 <= max(position, ~position) < len(node._parents):
+        if not isinstance(position, int):
             return ""
+        if position < 0:  # The second way to reshape operand j has the detail ~j.
+            position = ~position
         parents, inputs, _ = node._origin()
-        position = max(position, ~position)
+        if position >= len(parents):
+            return ""
         text = as_text(self._formula(parents[position], inputs[position], 1)).removesuffix("ᵀ")
         return "the matrix" if text == "…" else text
 
@@ -200,8 +203,8 @@ class Places:
         parents, inputs, _ = node._origin()
         if len(parents) == 1 and node._op and node._op.routing:  # W.T is no deeper than W.
             depth += 1
-        if node._op is add:  # The terms of a sum stand side by side.
-            depth += 0.6 * (depth > 0)
+        if node._op is add and depth > 0:  # The terms of a sum stand side by side.
+            depth += 0.6
         if depth <= 0 or len(parents) > 4:
             return Formula(data, "…")
         return forward(node, tuple(self._formula(p, x, depth - 1) for p, x in zip(parents, inputs)))  # noqa: B905

@@ -127,7 +127,8 @@ class Printer:
 
     def _product(self, factors: list[Formula]) -> str:
         """Numbers first, then the tensors. Readers need the brackets in (W δ) ⊙ s."""
-        numbers, tensors = ([f for f in factors if bool(f.ndim) is kind] for kind in (False, True))
+        numbers = [factor for factor in factors if not factor.ndim]
+        tensors = [factor for factor in factors if factor.ndim]
 
         def write(factor: Formula) -> str:
             if self.latex and factor.op is divide:

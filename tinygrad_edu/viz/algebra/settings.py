@@ -3,6 +3,7 @@
 from typing import Any
 
 from tinygrad_edu.ops.op import Op
+from tinygrad_edu.viz.style import one_line
 
 LONGEST = 24
 USUAL = {"keepdims": "False", "n": "1", "rest": "()", "named": "{}"}
@@ -13,22 +14,24 @@ def as_typed(op: Op, params: dict[str, Any], ndim: int) -> list[str]:
     settings = {key: str(setting) for key, setting in params.items() if key != "edges"}
     if isinstance(axes := params.get("axis"), tuple):
         settings["axis"] = str(axes[0] if len(axes) == 1 else axes)
-    last_axis = ("-1", str(ndim - 1))
-    if settings.get("axis") in last_axis if "softmax" in op.name else axes == tuple(range(ndim)):
+    if "softmax" in op.name:
+        is_default_axis = settings.get("axis") in ("-1", str(ndim - 1))
+    else:
+        is_default_axis = axes == tuple(range(ndim))
+    if is_default_axis:
         del settings["axis"]
     return [
-        f"{key}={_short(text)}" for key, text in settings.items() if text != USUAL.get(key, "None")
+        f"{key}={one_line(text, LONGEST)}"
+        for key, text in settings.items()
+        if text != USUAL.get(key, "None")
     ]
-
-
-def _short(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= LONGEST else f"{text[: LONGEST - 3]}..."
 
 
 def index_as_typed(part: Any) -> str:
     """One part of an index, such as `1:` or `...`."""
     if not isinstance(part, slice):
         return "..." if part is ... else str(part)
-    bounds = part.start, part.stop, *([] if part.step is None else [part.step])
+    bounds = [part.start, part.stop]
+    if part.step is not None:
+        bounds.append(part.step)
     return ":".join("" if bound is None else str(bound) for bound in bounds)

@@ -73,7 +73,9 @@ def _product(f: Formula, a: Formula, b: Formula) -> Formula:
 
 
 def _quotient(f: Formula, a: Formula, b: Formula) -> Formula:
-    return a if _is(b, 1) else -(a.args[0] / b) if a.op is negative else None
+    if _is(b, 1):
+        return a
+    return -(a.args[0] / b) if a.op is negative else None
 
 
 def _matrix_product(f: Formula, a: Formula, b: Formula) -> Formula:

@@ -14,6 +14,7 @@ from tinygrad_edu.ops import elementwise, linalg, losses, piecewise, shapes
 from tinygrad_edu.ops.indexing import gather
 from tinygrad_edu.ops.op import Data
 from tinygrad_edu.viz.algebra.formula import Formula
+from tinygrad_edu.viz.style import one_line, printable
 
 LONGEST_NAME = 60
 STAND_INS = {"x": "c", "X": "C", "y": "c", "z": "s", "a": "h"}
@@ -120,10 +121,7 @@ class Names:
 
 
 def _label(node: Node) -> str:
-    if not node.label:
-        return ""
-    label = " ".join("".join(c if c.isprintable() else " " for c in str(node.label)).split())
-    return label if len(label) <= LONGEST_NAME else label[: LONGEST_NAME - 3] + "..."
+    return one_line(printable(node.label), LONGEST_NAME) if node.label else ""
 
 
 def _distinct(wishes: dict[Hashable, str]) -> dict[Hashable, str]:

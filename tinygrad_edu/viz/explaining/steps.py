@@ -95,10 +95,8 @@ class Step:
         if local is None:
             lines.append(("numbers", equal(with_figures(self._share()), contribution)))
         else:
-            slope, figures = (
-                self._rules.run(self.node, self.position, ones_for(self.node)),
-                in_figures(local),
-            )
+            slope = self._rules.run(self.node, self.position, ones_for(self.node))
+            figures = in_figures(local)
             lines.append(("local", equal(as_text(slope) if any(slope.names()) else "", figures)))
             product = f"{in_figures(self.upstream)} × {_after_sign(figures)}"
             if np.shape(local) not in ((), self.parent.shape):

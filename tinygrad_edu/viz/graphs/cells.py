@@ -7,6 +7,8 @@ says here, a word or a shape says too.
 import numpy as np
 
 from tinygrad_edu.ops.op import Data
+from tinygrad_edu.optim.objective import length
+from tinygrad_edu.viz.algebra.spelling import in_figures
 from tinygrad_edu.viz.graphs.outline import Box
 from tinygrad_edu.viz.style import as_text
 
@@ -96,8 +98,7 @@ def _grad_cell(cell_id: str, grad: Data) -> str:
         return _flagged(cell_id, grad, "○ zero", *ZERO)
     summary = []
     if grad.size and not _fits(grad):
-        # Scaling first keeps the squares from overflowing or rounding to zero.
-        summary = [f"norm {_number(float(largest) * float(np.linalg.norm(grad / largest)), 3)}"]
+        summary = [f"norm {in_figures(length(grad), 3)}"]
     if largest < VANISHES_BELOW:
         return _flagged(cell_id, grad, "<br/>".join([*summary, "▼ vanishing"]), *VANISHING)
     if zeros := grad.size - np.count_nonzero(grad):
@@ -127,25 +128,22 @@ def _numbers(data: Data, ink: str) -> str:
         return _entries(data, ink, 12)
     if not data.size:
         return _font("empty", ink, 12)
-    low, high = (_number(end.reduce(data, axis=None), 3) for end in (np.fmin, np.fmax))  # Skip NaN.
+    low = in_figures(np.fmin.reduce(data, axis=None), 3)  # Unlike min and max, these skip NaN.
+    high = in_figures(np.fmax.reduce(data, axis=None), 3)
     return _font(f"all {low}" if low == high else f"{low} to {high}", ink, 12)
 
 
 def _entries(data: Data, ink: str, size: int) -> str:
     if data.ndim == 0:
-        return _font(_number(data, 4), ink, size)
+        return _font(in_figures(data, 4), ink, size)
     columns = [
-        "".join(f'{_number(entry, 3)}<br align="right"/>' for entry in column)
+        "".join(f'{in_figures(entry, 3)}<br align="right"/>' for entry in column)
         for column in data.reshape(len(data), -1).T
     ]
     if len(columns) == 1:  # A table would be stretched, and its rows miss those beside it.
         return _font(columns[0], ink, size)
     row = [_cell(_font(column, ink, size)) for column in columns]
     return _table([row], 'border="0" cellpadding="0"', gap=7)
-
-
-def _number(entry: Data, digits: int) -> str:
-    return f"{float(entry) + 0:.{digits}g}"  # Adding 0 turns -0 into 0.
 
 
 def _font(html: str, ink: str, size: int) -> str:

@@ -82,9 +82,10 @@ def fold(results: list[Node], neurons: dict[Node, Neuron]) -> dict[Node, Bundle]
         bundle = alike.setdefault(key, Bundle([], name, [[] for _ in operands]))
         bundle.nodes.append(node)
         bundle.inner += inner
-        bundle.neurons += [neuron] if neuron else []
+        if neuron:
+            bundle.neurons.append(neuron)
         for all_uses, uses in zip(bundle.operands, operands, strict=True):
-            all_uses += uses
+            all_uses.extend(uses)
         bundles |= dict.fromkeys([node, *inner], bundle)
 
     for bundle in alike.values():

@@ -165,4 +165,6 @@ def _is_raw(use: Use) -> bool:
 def _kind(node: Node) -> str:
     if node._op is not None:
         return "result"
-    return "parameter" if node._requires_grad else "frozen" if node._is_parameter else "input"
+    if node._requires_grad:
+        return "parameter"
+    return "frozen" if node._is_parameter else "input"

@@ -13,10 +13,8 @@ def draw_blocks(layers: list[Layer], notes: list[str], max_layers: int) -> Any:
     """Each block of the forward pass stands above the step that takes its gradient back."""
     sheet, places = Sheet(), shown(len(layers), max_layers)
     uses = Counter(parameter for layer in layers for parameter in layer.parameters)
-    top, bottom = (
-        [sheet.circle(0, 0, "x", 20, INPUT, 17)],
-        [sheet.text(0, BELOW, "∂L/∂x", 15, BACK)],
-    )
+    top = [sheet.circle(0, 0, "x", 20, INPUT, 17)]
+    bottom = [sheet.text(0, BELOW, "∂L/∂x", 15, BACK)]
     sheet.text(0, -38, "forward", 14, INK)
     sheet.text(0, BELOW - 30, "backward", 14, BACK)
 

@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from tinygrad_edu.viz.algebra.spelling import in_figures
 from tinygrad_edu.viz.style import FONT, SUBSCRIPTS, as_text
 
 INK, FAINT = "#222222", "#666666"
 # Blue and vermilion stay apart for colour-blind readers. In grey print, the dash tells the sign.
 POSITIVE, NEGATIVE, ALARM = "#0072b2", "#c44e00", "#ffe135"
+DASH_BY_SIGN = {1: "solid", -1: "dashed", 0: "dotted"}
 INPUT, NEURON, PARAMETER = "#ececec", "#fdebc8", "#cfe3f5"
 
 
@@ -25,9 +27,10 @@ def indexed(letter: str, index: int) -> str:
 def short(number: float) -> str:
     """A number in about five characters."""
     size = abs(number)
-    text = (
-        f"{number:.2f}" if 0.005 <= size < 10 else f"{number + 0:.{3 if 10 <= size < 999 else 1}g}"
-    )
+    if 0.005 <= size < 10:
+        text = f"{number:.2f}"
+    else:
+        text = in_figures(number, 3 if 10 <= size < 999 else 1)
     return text.replace("e-0", "e-").replace("e+0", "e").replace("e+", "e").replace("-", "−")
 
 
@@ -35,7 +38,9 @@ def ink_of(number: float) -> str:
     """The colour of a weight's sign."""
     if not math.isfinite(number):
         return "#000000"
-    return POSITIVE if number > 0 else NEGATIVE if number < 0 else FAINT
+    if number == 0:
+        return FAINT
+    return POSITIVE if number > 0 else NEGATIVE
 
 
 def paper_of(number: float, usual: str) -> str:
@@ -108,7 +113,7 @@ class Sheet:
             tail,
             head,
             color=f"{ink_of(number)}{opacity:02x}",
-            style="solid" if number > 0 else "dashed" if number < 0 else "dotted",
+            style=DASH_BY_SIGN[int(np.sign(number))],
             penwidth=f"{0.4 + 2.2 * share if self.is_dense else 0.6 + 2.9 * share:.2f}",
             **look,
         )
@@ -120,9 +125,12 @@ class Sheet:
 
     def legend(self, middle: float, y: float) -> None:
         """One row of sample lines, which gives the scale too."""
-        samples = [self.largest, self.largest / 4, -self.largest / 4, -self.largest]
-        samples[2:2] = [0.0] * bool(self.has_zero)
-        samples += [math.nan] * self.has_nan
+        samples = [self.largest, self.largest / 4]
+        if self.has_zero:
+            samples.append(0.0)
+        samples += [-self.largest / 4, -self.largest]
+        if self.has_nan:
+            samples.append(math.nan)
         left = middle - 50 * len(samples) + 36
         self.text(left - 40, y, "weight", 13, FAINT)
         for place, number in enumerate(samples):
