@@ -22,7 +22,7 @@ from tinygrad_edu.ops.arrays import Array
 from tinygrad_edu.ops.elementwise import add
 from tinygrad_edu.ops.indexing import gather, scatter
 from tinygrad_edu.ops.op import Data
-from tinygrad_edu.ops.shapes import concatenate, reshaping
+from tinygrad_edu.ops.shapes import concatenate, joining, reshaping
 
 
 class Term(NamedTuple):
@@ -105,11 +105,20 @@ def _terms(products: list[Data]) -> Iterator[Term]:
             product, share = product._parents
             shares.append(share)
         for share in [product, *shares]:
-            parents, inputs, params = share._origin()
-            if share._op is scatter:
-                yield Term(parents[0], gather.forward(columns, *inputs[1:], key=params["key"]))
-            else:
-                yield Term(share, columns)
+            yield from _before_moving(share, columns)
+
+
+def _before_moving(node: Node, columns: Array) -> Iterator[Term]:
+    """The node's entries where they were computed. A rule that moves gradients moves columns."""
+    op: Any = node._op
+    if op not in (scatter, reshaping, joining):
+        yield Term(node, columns)
+        return
+    parents, inputs, params = node._origin()
+    for position, parent in enumerate(parents):
+        if parent._requires_grad:
+            moved = op.contribution(position, columns, node._data, inputs, params)
+            yield from _before_moving(parent, moved)
 
 
 def _rows_that_need(tape: list[Node], terms: list[Term], seed: Node) -> dict[Node, range]:
