@@ -1,9 +1,9 @@
 """Every public feature at a usual size and at ten times that, with its peak memory."""
 
-from benchmarks import survey_features, survey_primitives, survey_training
+import importlib
 
 
 def report():
-    survey_features.report()
-    survey_primitives.report()
-    survey_training.report()
+    # One at a time: once PyTorch is loaded, each garbage collection takes much longer.
+    for part in "features", "primitives", "training":
+        importlib.import_module(f"benchmarks.survey_{part}").report()

@@ -228,12 +228,13 @@ def measure(ours, theirs, forward, backward, rows):
     def by_hand():
         return backward(seed, forward(*arrays.values()), *arrays.values())
 
-    found = least_times(lambda: ours(*values), with_ours, with_torch, by_hand), peak(with_ours)
+    with_ours()
+    with_torch()
     shares = by_hand() if len(leaves) > 1 else [by_hand()]
     for (value, tensor), share in zip(leaves, shares, strict=True):
         np.testing.assert_allclose(value.grad, tensor.grad, 1e-7, 1e-12)
         np.testing.assert_allclose(value.grad, share, 1e-7, 1e-12)
-    return *found[0], found[1]
+    return *least_times(lambda: ours(*values), with_ours, with_torch, by_hand), peak(with_ours)
 
 
 def microseconds(seconds):
