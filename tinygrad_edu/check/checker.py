@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_edu.check.calling import Point, Subject, names_of, point_of
+from tinygrad_edu.check.calling import Point, Subject, names_of, point_of, replaced
 from tinygrad_edu.check.diagnosis.kinks import conventions, is_a_convention
 from tinygrad_edu.check.diagnosis.naming import diagnose, why_no_graph
 from tinygrad_edu.check.diagnosis.trials import other_points
@@ -21,7 +21,7 @@ from tinygrad_edu.check.verdicts import FEW, Judge
 from tinygrad_edu.engine.transforms import Function
 from tinygrad_edu.ops.arrays import Array, whole_number
 
-RTOL, SAMPLE_ABOVE = 1e-5, 2000
+RTOL, FLOAT32_RTOL, SAMPLE_ABOVE = 1e-5, 1e-3, 2000
 MANY_KINKS = (
     "These inputs lie on several kinks at once, where finite differences cannot judge. The slopes "
     "chosen there are consistent, and the check was made at a point nearby."
@@ -134,13 +134,13 @@ def _judge(flat: Flat, claims: Point, eps: float, rtol: float, atol: float) -> J
         if claim.shape == x.shape:
             flat_claims[span] = claim.ravel()
         if claim.dtype == np.float32:
-            rtols[span] = max(rtol, 1e-3)
+            rtols[span] = max(rtol, FLOAT32_RTOL)
     return Judge(slopes, flat_claims, rtols, atol)
 
 
 def _claim_with(flat: Flat, gradients_at: Callable[[Point], Point], i: int, entry: float) -> float:
-    point = list(flat.subject.point)
-    k, point[k] = flat.input_with(i, entry)
+    k, x = flat.input_with(i, entry)
+    point = replaced(flat.subject.point, k, x)
     try:
         return float(gradients_at(point)[k].flat[i - flat.spans[k].start])
     except OUT_OF_DOMAIN:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tinygrad_edu.check.calling import Subject, names_of, point_of
-from tinygrad_edu.check.checker import RTOL, SAMPLE_ABOVE, check_subject
+from tinygrad_edu.check.checker import FLOAT32_RTOL, RTOL, SAMPLE_ABOVE, check_subject
 from tinygrad_edu.check.delta_report import DeltaReport
 from tinygrad_edu.check.layers import Layers
 from tinygrad_edu.check.report import Report
@@ -63,7 +63,7 @@ def compare_deltas(
         )
     claims = [numbers(delta, f"δ{number}") for number, delta in enumerate(deltas, 1)]
     if any(array.dtype == np.float32 for array in [*claims, *model.parameters()]):
-        rtol = max(rtol, 1e-3)
+        rtol = max(rtol, FLOAT32_RTOL)
     with subject.recorded(subject.point) as (_, out), np.errstate(all="ignore"):
         return DeltaReport(Layers(out, outputs[-1]), claims, rtol)
 

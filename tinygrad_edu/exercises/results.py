@@ -61,7 +61,8 @@ class Summary:
         if counts["missing"] == len(results) > 0:
             lists.append("Is this the right file? An instructor's sheet needs --from SHEET.")
         failures = [result for result in results if result.status == "FAILED"]
-        colour = GREEN if self else RED if failures else GREY
+        unfinished = RED if failures else GREY
+        colour = GREEN if self else unfinished
         return [*failures, Card(", ".join(tally), *lists, colour=colour)]
 
     def __repr__(self) -> str:

@@ -9,7 +9,7 @@ from tinygrad_edu.engine import Value
 from tinygrad_edu.nn import scalar
 from tinygrad_edu.nn.activations import Activation
 from tinygrad_edu.nn.layers import Linear, Sequential
-from tinygrad_edu.nn.module import Module
+from tinygrad_edu.nn.module import Module, parts_of
 from tinygrad_edu.ops.arrays import Array
 from tinygrad_edu.ops.shapes import Shape
 
@@ -76,11 +76,7 @@ class Contents:
 
 def _children(part: Any) -> dict[Any, Any]:
     """The parts of `part`, by the names that PyTorch would give them."""
-    if isinstance(part, list | tuple):
-        return dict(enumerate(part))
-    if not isinstance(part, Module):
-        return part if isinstance(part, dict) else {}
-    children: dict[Any, Any] = dict(vars(part))
+    children = dict(parts_of(part))
     if isinstance(part, Sequential):
         children.update(enumerate(children.pop("layers")))
     elif isinstance(part, scalar.MLP):  # As in nn.MLP, so that the two can swap files.

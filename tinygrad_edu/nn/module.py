@@ -103,12 +103,17 @@ def _named_parts(name: str, thing: Any, seen: set[int]) -> Iterator[tuple[str, A
         yield name, thing
     if isinstance(thing, Numbered):  # It labels its own parts, and vars() would slow them down.
         return
+    for key, part in parts_of(thing).items():
+        yield from _named_parts(key if isinstance(thing, Module) else f"{name}[{key}]", part, seen)
+
+
+def parts_of(thing: Any) -> dict[Any, Any]:
+    """A Module's attributes, or the items of a list, tuple or dict. Nothing else is looked into."""
     if isinstance(thing, Module):
-        for attribute, part in vars(thing).items():
-            yield from _named_parts(attribute, part, seen)
-    elif not isinstance(thing, Value):
-        for key, part in thing.items() if isinstance(thing, dict) else enumerate(thing):
-            yield from _named_parts(f"{name}[{key}]", part, seen)
+        return vars(thing)
+    if isinstance(thing, list | tuple):
+        return dict(enumerate(thing))
+    return thing if isinstance(thing, dict) else {}
 
 
 def _values_in(things: Iterable[Any], seen: set[int]) -> list[Value]:

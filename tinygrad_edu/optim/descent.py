@@ -159,7 +159,8 @@ class Run:
         self.point = new
         self.path.append(new.w)
         self.values.append(new.value)
-        self.lrs += [] if lr is None else [lr]
+        if lr is not None:
+            self.lrs.append(lr)
 
     def _explained(self, stop: Stop) -> Stop:
         """The deeper cause of a stop, if the whole run shows one."""

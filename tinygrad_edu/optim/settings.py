@@ -14,9 +14,8 @@ def checked(name: str, number: object, below: float = math.inf) -> float:
     """A setting as a Python float, beside which float32 weights stay float32."""
     if not isinstance(number, numbers.Real) or not 0 <= float(number) < below:
         limit = f" and below {below}" if below < math.inf else ""
-        cure = " Pass a schedule as tg.fit(..., schedule=...)." * (
-            name == "lr" and callable(number)
-        )
+        is_schedule = name == "lr" and callable(number)
+        cure = " Pass a schedule as tg.fit(..., schedule=...)." if is_schedule else ""
         raise ValueError(
             f"{name} must be a finite number, at least 0{limit}, not {number!r}.{cure}"
         )

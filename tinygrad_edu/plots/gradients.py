@@ -7,6 +7,7 @@ import numpy as np
 
 from tinygrad_edu import nn
 from tinygrad_edu.engine import Value
+from tinygrad_edu.nn.module import parts_of
 from tinygrad_edu.plots import scale, style
 
 MOST_NAMED = 20
@@ -84,16 +85,11 @@ def _homes(thing: Any, name: str, seen: set[int]) -> Iterator[tuple[str, Value]]
         yield from ((name or "layers[0]", value) for value in thing.parameters())
     elif isinstance(thing, nn.Module | dict | list | tuple) and id(thing) not in seen:
         seen.add(id(thing))  # A child may point back to its parent.
-        if isinstance(thing, nn.Module):
-            parts = {f"{name}.{key}".lstrip("."): part for key, part in vars(thing).items()}
-            is_layer = bool(name)
-        else:
-            items = thing.items() if isinstance(thing, dict) else enumerate(thing)
-            parts = {f"{name}[{key!r}]": part for key, part in items}
-            is_layer = False
-        for inner, part in parts.items():
+        is_module = isinstance(thing, nn.Module)
+        for key, part in parts_of(thing).items():
+            inner = f"{name}.{key}".lstrip(".") if is_module else f"{name}[{key!r}]"
             # A layer's own Values go together, and so do the scalars in a list.
-            is_own = isinstance(part, Value) and (is_layer or (part.ndim == 0 and bool(name)))
+            is_own = name and isinstance(part, Value) and (is_module or part.ndim == 0)
             yield from _homes(part, name if is_own else inner, seen)
 
 

@@ -75,7 +75,9 @@ def fit(
     held_out = None if validation is None else validation_samples(validation, X)
     X, y = samples(X, y)
     if loss is nn.cross_entropy:
-        y, held_out = _labels(y), held_out and (held_out[0], _labels(held_out[1]))
+        y = _labels(y)
+        if held_out:
+            held_out = held_out[0], _labels(held_out[1])
     if cause := bad_start([*model.parameters(), *optimizer.parameters]):
         raise FloatingPointError(f"{cause} Make a new model, or set that weight's .data.")
     rng, history = np.random.default_rng(seed), History()
@@ -110,9 +112,8 @@ def fit(
                 if rules.are_set:
                     apply_rules(rules, history, lambda: loss_on(None), optimizer)
                 # After one batch that is stuck, the next may do better. The full batch cannot.
-                if (batch_size or len(X)) >= len(X) and (
-                    stuck := getattr(optimizer, "stuck", None)
-                ):
+                is_full_batch = batch_size is None or batch_size >= len(X)
+                if is_full_batch and (stuck := getattr(optimizer, "stuck", None)):
                     raise optim.Stop(stuck.status, stuck.reason)
         except optim.Stop as stop:
             history.status, history.reason = stop.status, stop.reason
