@@ -120,7 +120,10 @@ def _copy_forward(recording: Recording, reached: set[Node], copies: dict[Node, N
         number = cases.number(node, node in reached) if node._op in BUILT_IN else None
         before = [stage_of.get(parent, 0) for parent in node._parents]
         stage = max(before)
-        stage_of[node] = stage = stage + (stage % 2 == (number is None))
+        is_scalar_stage, is_row = stage % 2 == 1, number is not None
+        if is_scalar_stage != is_row:
+            stage += 1
+        stage_of[node] = stage
         stages[stage][node] = number
         if min(before) < stage:
             leaving.update(p for p, s in zip(node._parents, before, strict=True) if 0 < s < stage)

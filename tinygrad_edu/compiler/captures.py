@@ -91,7 +91,10 @@ class Captures:
             space.update({key: next(before) for key in keys + keys[:1]})
         for whole, copy in zip(self.wholes, self._copies, strict=True):
             whole.clear()
-            (whole.update if isinstance(whole, dict) else whole.extend)(copy)
+            if isinstance(whole, dict):
+                whole.update(copy)
+            else:
+                whole.extend(copy)
 
     def _inside(self, thing: Any) -> Iterable[Any]:
         if isinstance(thing, FunctionType):

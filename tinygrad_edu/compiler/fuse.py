@@ -47,11 +47,8 @@ def simplified(step: Step) -> Step:
 
     def own(value: Node) -> Node:
         value = new[value]
-        value = (
-            value
-            if value._op and not is_view(value) and value not in taken
-            else instruction(copy, [value])
-        )
+        if not value._op or is_view(value) or value in taken:
+            value = instruction(copy, [value])
         taken.add(value)
         return value
 

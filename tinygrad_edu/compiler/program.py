@@ -119,10 +119,8 @@ class Program:
         rows, losses = Memory(code, names[1], INDEX), Memory(code, names[2], np.dtype(float))
 
         def fetch(i: Index, source: Memory, batch: Array) -> None:
-            target, size = (
-                Memory(code, self._address(batch), byte),
-                math.prod(batch.shape[1:]) * batch.itemsize,
-            )
+            target = Memory(code, self._address(batch), byte)
+            size = math.prod(batch.shape[1:]) * batch.itemsize
             height = len(np.atleast_1d(batch))
 
             def one_row(r: Index) -> None:
@@ -151,7 +149,12 @@ def _through_numpy(node: Node, buffers: Buffers) -> Callable[[], int]:
     parents, _, params = node._origin()
     out, arrays = buffers[node], [buffers[parent] for parent in parents]
     if op is matmul:
-        return lambda: np.matmul(arrays[0], arrays[1], out=out) is None
+
+        def multiply() -> int:
+            np.matmul(arrays[0], arrays[1], out=out)
+            return 0
+
+        return multiply
 
     # Numbers go in as numbers. A user's function gets copies, since it may keep or change them.
     def reader(parent: Node, array: Array) -> Callable[[], Any]:

@@ -182,10 +182,8 @@ def _view(node: Node, x: Any, params: dict[str, Any]) -> Data:
     node._data = VIEWS[op](source, **params)
     if is_constant(x.node):
         return Traced(leaf(node._data))
-    if (node._data.shape, node._data.strides) == (
-        source.shape,
-        source.strides,
-    ) and op is not indexing.gather:
+    is_unchanged = node._data.shape == source.shape and node._data.strides == source.strides
+    if is_unchanged and op is not indexing.gather:
         return x
     if node.size and not np.may_share_memory(node._data, source):
         return op(copy(x), **params)

@@ -134,7 +134,7 @@ class CompiledStep:
         """The latest program as text: as it runs, or with `fused=False` as it was recorded."""
         if self._latest is None:
             raise ValueError("There is no program yet. Call the step once, with a batch.")
-        return self._latest.listings[fused]
+        return self._latest.listings[1 if fused else 0]
 
     def __repr__(self) -> str:
         return f"CompiledStep({self.native_steps:,} native steps, {self.eager_steps:,} eager)"

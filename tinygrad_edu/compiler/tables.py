@@ -59,7 +59,8 @@ class Cases:
         if key not in self._numbers:
             case = _case(node, wanted) if all(type(x) in NUMBERS for x in inputs) else None
             self._numbers[key] = len(self.cases) if case else None
-            self.cases += [case] if case else []
+            if case:
+                self.cases.append(case)
         return self._numbers[key]
 
 
@@ -71,7 +72,8 @@ def _case(node: Node, wanted: list[bool]) -> Case | None:
         args: list[Data] = [
             Traced(slot).astype(NUMBERS[type(x)]) for slot, x in zip(operands, inputs, strict=True)
         ]
-        args[1:] = inputs[1:] if op is fixed_power else args[1:]
+        if op is fixed_power:  # Its rule looks at the exponent, which must stay a number.
+            args[1:] = inputs[1:]
         results = [conversion(op(*args), dtype=np.dtype(float))]
         positions = [position for position, is_wanted in enumerate(wanted) if is_wanted]
         results += [

@@ -1,6 +1,7 @@
 """Whether a recording can stand for every later call of loss_fn, and if not, which line is why."""
 
 import bisect
+import itertools
 import operator
 import sys
 from collections.abc import Callable
@@ -62,7 +63,8 @@ def trusted_recording(
             is_same_branch = all(map(operator.eq, audited.outcomes, recording.outcomes))
             other, reason = audited.fingerprint if is_same_branch else ours, DRIFTED
         if other != ours:
-            refuse(reason, list(map(operator.ne, [*other, None], [*ours, None])).index(True))
+            pairs = enumerate(itertools.zip_longest(other, ours))
+            refuse(reason, next(i for i, (before, now) in pairs if before != now))
         tolerance = np.finfo(loss.dtype).eps ** 0.5
         if not np.allclose(recording.loss._data, loss._data, tolerance, tolerance, equal_nan=True):
             refuse(OTHER_LOSS, len(order))
@@ -99,4 +101,7 @@ def _line_of(
         made = [node._birth for node in Recording(loss_fn, batch).order] or [0]
     finally:
         sys.settrace(before)
-    return (*culprits, lines[bisect.bisect(births, made[min(position, len(made) - 1)])])[0]
+    if culprits:
+        return culprits[0]
+    birth = made[min(position, len(made) - 1)]
+    return lines[bisect.bisect(births, birth)]

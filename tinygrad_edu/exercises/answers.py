@@ -192,8 +192,7 @@ def _same(before: Any, after: Any) -> bool:
         return len(before) == len(after) and all(map(_same, before, after))
     if isinstance(before, np.ndarray):  # Adding h and taking it off again leaves rounding error.
         return before.shape == after.shape and np.allclose(before, after, rtol=0, atol=1e-12)
-    if (
-        before is not after and type(before).__eq__ is object.__eq__
-    ):  # It would differ even from a faithful copy.
+    equality: object = type(before).__eq__
+    if before is not after and equality is object.__eq__:  # It would differ from a faithful copy.
         return _same(getattr(before, "__dict__", {}), getattr(after, "__dict__", {}))
     return before is after or bool(before == after)
