@@ -52,6 +52,13 @@ def total(x, c):
         (lambda: exercises.from_reference(logarithm), "shape of each input"),
         (lambda: exercises.from_judge(logarithm), "shape of each input"),
         (lambda: exercises.Sheet([1, 2]), r"exercises\.get"),
+        (lambda: tg.Value(2.0) ^ 2, r"written \*\*"),
+        (lambda: tg.Value(2.0) + None, "`return`"),
+        (lambda: optim.SGD(net().parameters(), learning_rate=1), "Write lr="),
+        (lambda: net().fit(X, y), r"tg\.fit\(model"),
+        (lambda: net().predict(X), r"nn\.classify"),
+        (lambda: tg.MLP, r"nn\.MLP"),
+        (lambda: nn.softmax, r"tg\.softmax"),
     ],
 )
 def test_the_error_has_a_cure(slip, cure):
@@ -131,3 +138,35 @@ def test_slips_on_the_command_line(tmp_path, monkeypatch, capsys):
     assert main(["check", "1"]) == 2 and "--only 1" in capsys.readouterr().err
     assert main(["check", "sheet.py"]) == 1 and "--from SHEET" in capsys.readouterr().out
     assert main(["list", "--from", "sheet.py"]) == 0 and "neuron" not in capsys.readouterr().out
+
+
+def test_a_slope_that_has_cancelled_already_is_pointed_out():
+    @exercises.from_forward({"z": "n", "y": exercises.between(0, 1, "n")}, by="z")
+    def delta(z, y):
+        """Cross-entropy on sigmoid outputs."""
+        a = tg.sigmoid(z).named("a")
+        return -np.sum(y * np.log(a) + (1 - y) * np.log(1 - a))
+
+    def answer(z, y):
+        a = 1 / (1 + np.exp(-z))
+        return (a - y) * a * (1 - a)
+
+    assert "σ′ counts twice at a" in delta.check(answer, seed=0).mistake.message
+
+
+def test_feedback_calls_a_constant_input_by_its_name():
+    @exercises.from_forward({"a": "n", "W": "m n"}, by="a")
+    def layer(a, W):
+        """One layer."""
+        return np.sum(np.tanh(W @ a))
+
+    assert "tanh(W a)" in layer.check(lambda a, W: W.sum(axis=0), seed=0).mistake.message
+
+
+def test_a_judge_can_hand_over_tensor_values():
+    @exercises.from_judge({"n": ""})
+    def length(answer, trial):
+        """Count the entries."""
+        assert answer({"x": tg.Value(np.ones(3))}) == 3
+
+    assert length.check(lambda x: len(x)).status == "passed"

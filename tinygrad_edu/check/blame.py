@@ -15,7 +15,7 @@ import numpy as np
 
 from tinygrad_edu.engine.contributions import fit_to
 from tinygrad_edu.engine.graph import backward_order
-from tinygrad_edu.engine.inspection import BackwardPass
+from tinygrad_edu.engine.inspection import BackwardPass, is_all_scalar
 from tinygrad_edu.engine.node import Node
 from tinygrad_edu.ops.indexing import gather
 from tinygrad_edu.ops.op import Data
@@ -51,7 +51,7 @@ def is_entrywise(node: Node) -> bool:
     """Whether each entry of a result comes from the matching entries of its inputs alone."""
     if node._op is None:
         return False
-    return node._op.elementwise or not (node.ndim or any(map(np.ndim, node._origin()[1])))
+    return node._op.elementwise or is_all_scalar(node)
 
 
 class Blame:

@@ -20,6 +20,8 @@ def backward_order(root: Node, born_since: int = 0) -> list[Node]:
         node = stack.pop()
         if node is not None and node._op and node not in found and node._birth >= born_since:
             found[node] = None
+            # A scalar step keeps its parents in _a and _b, and their numbers in _x and _y. Any
+            # other step keeps (parents, numbers, settings) in _step.
             stack += (node._a, node._b) if node._step is None else node._step[0]
     return sorted(found, key=_birth, reverse=True)
 

@@ -50,6 +50,11 @@ class BackwardPass:
             return fit_to(parents[position], share, op)
 
 
+def is_all_scalar(node: Node) -> bool:
+    """Whether a result and all its inputs are single numbers."""
+    return node._step is None or not any(map(np.ndim, (node._data, *node._origin()[1])))
+
+
 def local_derivative(node: Node, position: int) -> Data | None:
     """The factor by which `node` multiplies its gradient on the way to one input, if there is one.
 

@@ -152,6 +152,9 @@ class Value(Node):
     def __rpow__(self, other: Data) -> Value:
         return elementwise.power(other, self)
 
+    def __xor__(self, other: object) -> Value:
+        raise TypeError("A power is written **, not ^.")
+
     def __neg__(self) -> Value:
         return _apply(elementwise.negative, self)
 

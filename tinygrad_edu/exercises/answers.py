@@ -195,4 +195,4 @@ def _same(before: Any, after: Any) -> bool:
     equality: object = type(before).__eq__
     if before is not after and equality is object.__eq__:  # It would differ from a faithful copy.
         return _same(getattr(before, "__dict__", {}), getattr(after, "__dict__", {}))
-    return before is after or bool(before == after)
+    return before is after or bool(np.all(before == after))

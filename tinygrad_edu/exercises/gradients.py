@@ -1,5 +1,6 @@
 """Exercises whose answer is a gradient. `gradcheck` judges them, so they need no answer key."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -37,13 +38,16 @@ def from_forward(
             raise ValueError(f"by={by!r} must choose from these inputs: {', '.join(free)}.")
         results = [f"d{name}" for name in names]
 
-        def judge(answer: Answer, trial: Trial) -> Mistake | None:
-            def moved(point: tuple[Any, ...]) -> dict[str, Any]:
-                return trial.inputs | dict(zip(names, point, strict=True))
+        def moved(given: Mapping[str, Any], point: tuple[Any, ...]) -> dict[str, Any]:
+            return {**given, **dict(zip(names, point, strict=True))}
 
+        def loss(*point: Any, **given: Any) -> Any:
+            return forward(*moved(given, point).values())
+
+        def judge(answer: Answer, trial: Trial) -> Mistake | None:
             return gradient_mistake(
-                lambda *point: forward(*moved(point).values()),
-                lambda *point: answer.arrays(moved(point), results),
+                functools.partial(loss, **trial.inputs),  # The diagnosis reads their names here.
+                lambda *point: answer.arrays(moved(trial.inputs, point), results),
                 {name: trial.inputs[name] for name in names},
             )
 

@@ -50,6 +50,8 @@ def _not_real(what: str, entry: object) -> TypeError:
         found, cure = "text", "Convert it to numbers first."
     elif isinstance(entry, complex):
         found, cure = "complex numbers", "Keep the real and the imaginary part apart."
+    elif entry is None:
+        found, cure = "NoneType", "Is a number missing, or a `return`?"
     else:
         found, cure = type(entry).__name__, "Pass a number, a nested list of numbers or an array."
     return TypeError(f"{what} must hold real numbers, not {found} ({entry!r:.60}). {cure}")

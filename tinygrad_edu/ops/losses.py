@@ -66,3 +66,6 @@ binary_cross_entropy = Op(
     lambda grad, out, z, y: -grad * z,
     elementwise=True,
 )
+
+# Each takes a prediction and then a target.
+LOSSES = half_squared_error, cross_entropy, binary_cross_entropy

@@ -20,6 +20,7 @@ KEYWORDS = _each(
         "keepdim": "Write keepdims=, as in NumPy.",
         "unbiased correction": "Write ddof=1 to divide by n - 1. The default divides by n.",
         "gradient": "Write seed=.",
+        "learning_rate": "Write lr=.",
         "retain_graph": "Leave it out: a graph can always be walked again.",
         "create_graph": "For a derivative that can be differentiated again, use tg.grad(f).",
         "bias": "The bias starts at zero. To keep it there, set layer.bias.requires_grad = False.",
@@ -59,6 +60,8 @@ ON_MODULE = _each(
         "and to train, tg.fit(model, X, y).",
         "to cuda": "All is on the CPU. For another precision, pass dtype= to the layers.",
         "state_dict load_state_dict": "Use nn.save(model, path) and nn.load(model, path).",
+        "fit": "Write tg.fit(model, X, y).",
+        "predict": "Call model(X) for the scores, and nn.classify(model(X)) for the classes.",
         "named_parameters": "Use model.parameters(). Each has a .label.",
         "register_buffer": "Assign a Value(data, requires_grad=False) to an attribute.",
     }
@@ -70,6 +73,8 @@ IN_TG = _each(
         "randn rand manual_seed": "Draw from np.random.default_rng(seed).",
         "cat": "Write tg.concatenate.",
         "abs matmul tril split": "Use np.{}, which works on Values.",
+        "MLP Linear Sequential Module cross_entropy mse_loss accuracy": "Write nn.{}.",
+        "SGD Adam minimize": "Write optim.{}.",
         "autograd": "Derivatives are functions of functions: tg.grad(f)(x).",
         "save load": "Use nn.{}(model, path).",
     }
@@ -85,6 +90,7 @@ IN_NN = _each(
         "CrossEntropyLoss": "Call nn.cross_entropy(logits, labels), with the classes last.",
         "MSELoss": "Call nn.mse_loss(prediction, target).",
         "BCEWithLogitsLoss BCELoss": "Call nn.binary_cross_entropy_with_logits(logits, target).",
+        "softmax relu sigmoid tanh": "Write tg.{}.",
         "functional": "The losses are in nn, and the other functions in tg, such as tg.softmax.",
         "Dropout Conv1d Conv2d MaxPool2d RNN GRU LSTM MultiheadAttention": "It takes a few lines "
         "of your own: see docs/recipes.md.",

@@ -22,13 +22,13 @@ from tinygrad_edu.check.diagnosis.spans import (
     products_in,
 )
 from tinygrad_edu.engine.node import Node
-from tinygrad_edu.ops import losses, reductions
+from tinygrad_edu.ops import reductions
 from tinygrad_edu.ops.indexing import gather
 from tinygrad_edu.ops.linalg import linear, matmul
+from tinygrad_edu.ops.losses import LOSSES
 from tinygrad_edu.ops.op import Data
 from tinygrad_edu.ops.shapes import broadcast, copied_axes
 
-LOSSES = (losses.half_squared_error, losses.cross_entropy, losses.binary_cross_entropy)
 FACTORS = (-1, 2, 0.5)
 MOST_ROWS = 8  # Of more rows, only the first and the last are tried as the one that was taken.
 
@@ -89,6 +89,7 @@ class Slips:
         if not span.known:
             return
         yield slip("input as output", lambda: span.slope_from(span.argument))
+        yield slip("slope twice", lambda: span.sign * span.slope_at(span.argument) ** 2)
         if before is not span:
             yield slip("slope of a neighbour", lambda: span.slope_at(before.argument), -1)
             yield slip("slope of a neighbour", lambda: span.slope_at(after.argument), 1)

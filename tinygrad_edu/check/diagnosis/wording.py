@@ -1,5 +1,6 @@
 """A slip in words: its kind, what happened and where, and the cure."""
 
+import functools
 import inspect
 import re
 from collections import Counter
@@ -92,6 +93,11 @@ ACCOUNTS = {
     # A wrong factor on one term of a loss is none of the kinds, but we can show where it is.
     "no mean": Mistake("unknown", "the 1/N of the mean is left out at {place}", ONE_TERM),
     "no weight": Mistake("unknown", "the constant factor is left out at {place}", ONE_TERM),
+    "slope twice": Mistake(
+        "unknown",
+        "{slope} counts twice at {place}",
+        "Has it cancelled against the slope of the loss already? Then do not multiply by it again.",
+    ),
     "path scaled": Mistake(
         "unknown",
         "the share of {target} is multiplied by {detail} at {place}",
@@ -139,6 +145,8 @@ class Places:
         self.graph, self.activations = graph, activations(graph, find_spans(graph))
         seen = inspect.getclosurevars(f) if inspect.isfunction(f) else None
         variables = {**seen.globals, **seen.nonlocals} if seen else {}
+        if isinstance(f, functools.partial):
+            variables = f.keywords
         self.arrays = {name: x for name, x in variables.items() if type(x) is np.ndarray}
 
     def account(self, suspect: Suspect) -> Mistake:

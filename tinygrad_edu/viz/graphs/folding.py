@@ -12,6 +12,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from tinygrad_edu.engine.inspection import is_all_scalar
 from tinygrad_edu.engine.node import CONSTANT, Node
 from tinygrad_edu.ops.elementwise import add
 from tinygrad_edu.ops.linalg import linear
@@ -78,7 +79,7 @@ def fold(results: list[Node], neurons: dict[Node, Neuron]) -> dict[Node, Bundle]
         sources = tuple(frozenset(bundles.get(parent_of(use)) for use in uses) for uses in operands)
         name = _without_index(node)
         likeness = node._op, str(node._origin()[2]), name, sources, len(inner)
-        key = likeness if _is_all_scalar(node) else id(node)
+        key = likeness if is_all_scalar(node) else id(node)
         bundle = alike.setdefault(key, Bundle([], name, [[] for _ in operands]))
         bundle.nodes.append(node)
         bundle.inner += inner
@@ -147,10 +148,6 @@ def _sum_steps(node: Node, partial_sums: set[Node]) -> tuple[list[list[Use]], li
 
 def _own_operands(node: Node) -> list[list[Use]]:
     return [[(node, position)] for position in range(len(node._parents))]
-
-
-def _is_all_scalar(node: Node) -> bool:
-    return node._step is None or not any(map(np.ndim, (node._data, *node._origin()[1])))
 
 
 def _without_index(node: Node) -> str:

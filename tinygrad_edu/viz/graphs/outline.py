@@ -8,7 +8,7 @@ import numpy as np
 from tinygrad_edu.engine.graph import backward_order, parents_in
 from tinygrad_edu.engine.node import CONSTANT, Node
 from tinygrad_edu.ops.linalg import linear
-from tinygrad_edu.ops.losses import binary_cross_entropy, cross_entropy, half_squared_error
+from tinygrad_edu.ops.losses import LOSSES
 from tinygrad_edu.ops.op import Data
 from tinygrad_edu.viz.graphs import folding
 from tinygrad_edu.viz.graphs.folding import Bundle, Use, data_of, parent_of
@@ -18,7 +18,6 @@ FOLD_ABOVE = 30  # Values. A scalar network of more than that is too wide for a 
 TRY_UP_TO = 30_000  # Any other graph is folded if that leaves a third, and if trying is quick.
 MOST_SOURCES = 8  # For one box of a graph that is cut, so that one wide node does not fill it.
 MOST_PARALLEL = 4  # More arrows than this between two boxes become one.
-LOSSES = half_squared_error, cross_entropy, binary_cross_entropy
 
 
 @dataclass(eq=False)
