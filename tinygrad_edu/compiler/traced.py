@@ -116,6 +116,9 @@ class Traced(Recorder):
     def copy(self) -> Data:
         return conversion(self, dtype=self.dtype)
 
+    def clip(self, min: Data = None, max: Data = None) -> Data:
+        return np.clip(self, min, max)  # Unlike the method, NumPy 2.0's function needs both.
+
     def item(self) -> Data:
         return as_number(self)
 
@@ -218,7 +221,7 @@ ON_ANY_DTYPE = {
 }
 AS_FUNCTIONS = (
     *("any", "all", "round", "cumsum", "argsort", "take", "repeat", "swapaxes"),
-    *("clip", "prod", "var", "std", "argmax", "argmin", "dot"),
+    *("prod", "var", "std", "argmax", "argmin", "dot"),
 )
 
 # Value's methods only pass their arguments on to primitives, so they serve here as they are.
@@ -226,19 +229,8 @@ _OPERATORS = "add sub mul truediv floordiv mod matmul pow"
 _BORROWED = [
     *(f"__{side}{name}__" for name in _OPERATORS.split() for side in ("", "r")),
     *(f"__{name}__" for name in ["neg", "pos", "abs", "lt", "le", "gt", "ge", "getitem"]),
-    *(
-        "sum",
-        "mean",
-        "max",
-        "min",
-        "reshape",
-        "transpose",
-        "T",
-        "mT",
-        "squeeze",
-        "ravel",
-        "flatten",
-    ),
+    *("sum", "mean", "max", "min"),
+    *("reshape", "transpose", "T", "mT", "squeeze", "ravel", "flatten"),
 ]
 for _name in _BORROWED:
     setattr(Traced, _name, vars(Value)[_name])
