@@ -5,5 +5,5 @@ import importlib
 
 def report():
     # One at a time: once PyTorch is loaded, each garbage collection takes much longer.
-    for part in "features", "primitives", "training":
+    for part in "features", "primitives", "functions", "training":
         importlib.import_module(f"benchmarks.survey_{part}").report()

@@ -1,5 +1,7 @@
 """Each primitive alone, forward and backward, beside PyTorch and beside NumPy by hand."""
 
+import inspect
+
 import numpy as np
 import torch
 from torch.nn import functional
@@ -198,6 +200,7 @@ def inputs(rows):
         "x": rng.normal(size=shape),
         "y": rng.normal(size=shape),
         "p": rng.uniform(0.5, 2, shape),
+        "unit": rng.uniform(0.2, 0.8, shape),
         "row": rng.normal(size=COLUMNS),
         "W": rng.normal(size=(COLUMNS, COLUMNS)),
         "labels": rng.integers(COLUMNS, size=rows),
@@ -207,8 +210,9 @@ def inputs(rows):
 
 def measure(ours, theirs, forward, backward, rows):
     """Our forward time, the three libraries' times for both passes, and our peak memory."""
-    code, available = backward.__code__, inputs(rows)
-    arrays = {name: available[name] for name in code.co_varnames[2 : code.co_argcount]}
+    available = inputs(rows)
+    names = inspect.signature(backward or ours).parameters
+    arrays = {name: available[name] for name in names if name not in ("g", "o")}
     values = [x if name in CONSTANTS else Value(x) for name, x in arrays.items()]
     tensors = [torch.tensor(x, requires_grad=name not in CONSTANTS) for name, x in arrays.items()]
     leaves = [(v, t) for v, t in zip(values, tensors, strict=True) if t.requires_grad]
@@ -226,14 +230,16 @@ def measure(ours, theirs, forward, backward, rows):
         theirs(*tensors).backward(torch_seed)
 
     def by_hand():
-        return backward(seed, forward(*arrays.values()), *arrays.values())
+        out = forward(*arrays.values())
+        return backward(seed, out, *arrays.values()) if backward else out
 
     with_ours()
     with_torch()
-    shares = by_hand() if len(leaves) > 1 else [by_hand()]
+    shares = by_hand() if backward and len(leaves) > 1 else [by_hand()] * len(leaves)
     for (value, tensor), share in zip(leaves, shares, strict=True):
         np.testing.assert_allclose(value.grad, tensor.grad, 1e-7, 1e-12)
-        np.testing.assert_allclose(value.grad, share, 1e-7, 1e-12)
+        if backward:
+            np.testing.assert_allclose(value.grad, share, 1e-7, 1e-12)
     return *least_times(lambda: ours(*values), with_ours, with_torch, by_hand), peak(with_ours)
 
 
@@ -241,12 +247,16 @@ def microseconds(seconds):
     return f"{seconds * 1e6:,.0f}"
 
 
-def report():
+def compare(title, cases, floor):
     rows = []
-    for name, case in CASES.items():
+    for name, case in cases.items():
         *spent, memory = np.transpose([measure(*case, size) for size in ROWS])
         cells = [both(pair, microseconds) for pair in spent]
         rows.append([f"`{name}`", *cells, both(spent[2] / spent[1], times), megabytes(memory[1])])
-    title = f"Primitives in µs, on {ROWS[0]} → {ROWS[1]} rows of {COLUMNS} in float64"
-    header = ["Forward", "Both passes", "PyTorch", "NumPy by hand", "As fast as PyTorch", "Peak"]
+    header = ["Forward", "Both passes", "PyTorch", floor, "As fast as PyTorch", "Peak"]
     table(title, ["Primitive", *header], rows)
+
+
+def report():
+    title = f"Primitives in µs, on {ROWS[0]} → {ROWS[1]} rows of {COLUMNS} in float64"
+    compare(title, CASES, "NumPy by hand")

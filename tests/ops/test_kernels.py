@@ -35,11 +35,12 @@ def test_raised(dtype, n):
 
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.uint64, int])
-def test_add_rows_with_repeated_and_negative_rows(order, dtype):
+@pytest.mark.parametrize("row", [(), (3, 4)])
+def test_add_rows_with_repeated_and_negative_rows(order, dtype, row):
     rng = np.random.default_rng(0)
-    rows = rng.integers(-50 if np.dtype(dtype).kind == "i" else 0, 50, (20, 5)).astype(dtype)
-    values = rng.normal(size=(20, 5, 3, 4))
-    got, want = np.ones((50, 3, 4), order=order), np.ones((50, 3, 4))
+    rows = rng.integers(-50 if np.dtype(dtype).kind == "i" else 0, 50, (120, 5)).astype(dtype)
+    values = rng.normal(size=(120, 5, *row))
+    got, want = np.ones((50, *row), order=order), np.ones((50, *row))
     kernels.add_rows(got, rows, values)
     np.add.at(want, rows, values)
     np.testing.assert_array_equal(got, want)

@@ -54,9 +54,10 @@ def smooth_ramp(x: Any) -> Any:
 
 
 def add_rows(total: Array, rows: Array, values: Any) -> None:
-    """np.add.at(total, rows, values), which is six times as fast if the total is a vector."""
-    if total.ndim > 1 and total.flags.c_contiguous and _is_large(values):
-        width = math.prod(total.shape[1:])
-        entries = rows.astype(np.intp).reshape(-1, 1) * width + np.arange(width)
-        total, rows, values = total.reshape(-1), entries.reshape(-1), values.reshape(-1)
+    """np.add.at(total, rows, values), which is six times as fast if all three are vectors."""
+    if total.flags.c_contiguous and _is_large(values):
+        if total.ndim > 1:
+            width = math.prod(total.shape[1:])
+            rows = rows.astype(np.intp).reshape(-1, 1) * width + np.arange(width)
+        total, rows, values = total.reshape(-1), rows.reshape(-1), values.reshape(-1)
     np.add.at(total, rows, values)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tinygrad_edu.ops.elementwise import divide, exp, sigmoid, sqrt
-from tinygrad_edu.ops.op import Op
+from tinygrad_edu.ops.op import Data, Op
 
 log1p = Op("log1p", np.log1p, lambda grad, out, x: grad / (1 + x))
 expm1 = Op("expm1", np.expm1, lambda grad, out, x: grad * exp(x))
@@ -38,9 +38,17 @@ hypot: Op = Op(
     lambda grad, out, a, b: grad * direction(a, out),
     lambda grad, out, a, b: grad * direction(b, out),
 )
+
+
+def _over_squares(a: Data, b: Data) -> Data:
+    """a / (a² + b²), where the squares themselves might overflow."""
+    length = hypot(a, b)
+    return a / length / length
+
+
 arctan2 = Op(
     "arctan2",
     np.arctan2,
-    lambda grad, out, y, x: grad * (x / hypot(x, y) / hypot(x, y)),
-    lambda grad, out, y, x: -grad * (y / hypot(x, y) / hypot(x, y)),
+    lambda grad, out, y, x: grad * _over_squares(x, y),
+    lambda grad, out, y, x: -grad * _over_squares(y, x),
 )
