@@ -341,6 +341,17 @@ def test_integer_arrays_stay_numpys():
     assert twins.run(*[(np.array([i, 50 * i], np.uint8),) for i in range(5)]) == 4
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.uint32, np.uint64])
+def test_the_upper_half_of_an_unsigned_range(dtype):
+    top = np.iinfo(dtype).max
+
+    def f(w, x, u):
+        return (w * w * ((x * float(top)).astype(dtype) / top + (u > 5) + (u < u[::-1]))).sum()
+
+    batches = [(np.array([0.6 + i / 20, 0.2]), np.array([top - i, i], dtype)) for i in range(5)]
+    assert Twins.of(f, W).run(*batches) == 4
+
+
 @pytest.mark.parametrize("arg", [pd.Series(W), np.ma.array(W), {"x": X}, (X, Y), X.astype(object)])
 def test_arguments_that_are_not_plain_numbers(arg):
     with pytest.raises(TypeError, match="to_numpy"):

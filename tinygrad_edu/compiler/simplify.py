@@ -75,6 +75,10 @@ def is_map(node: Node) -> bool:
     dtypes = [node.dtype, *(parent.dtype for parent in node._parents)]
     if not all(dtype in PRECISIONS or dtype.kind in "iub" for dtype in dtypes):
         return False
+    # Native code takes integers as signed, and rounds a float safely only to the widest of them.
+    rounds = op is conversion and dtypes[1].kind == "f" and node.dtype.kind in "iu"
+    if np.uint64 in dtypes or (rounds and node.dtype != np.int64):
+        return False
     if op in (conversion, select, copy) or op.name in ("and", "or", "not"):
         return True
     return dtypes[1] in PRECISIONS or (op in ON_INTEGERS and dtypes[1].kind == "i")
@@ -160,6 +164,8 @@ def _operand_dtypes(node: Node) -> list[Any]:
     op: Any = node._op
     parents, inputs, _ = node._origin()
     if op in COMPARISONS:
+        if any(parent.dtype == np.uint64 for parent in parents):  # No signed integer holds it.
+            return [parent.dtype for parent in parents]
         common = np.result_type(*inputs)
         return [common if common.kind == "f" else np.dtype(int)] * 2
     if op.name in ("and", "or", "not"):
