@@ -150,13 +150,25 @@ class Code:
         self.lines.append(f"{block}:")
         self.block = block
 
+    def enter(self, block: str) -> None:
+        """Go on in a new block, to which other places can jump too."""
+        self.lines.append(f"  br label %{block}")
+        self.begin(block)
+
+    def jump(self, block: str) -> None:
+        self._end_with(f"br label %{block}")
+
+    def _end_with(self, text: str) -> None:
+        """Nothing reaches the lines that follow, but LLVM wants them in a block too."""
+        self.lines.append(f"  {text}")
+        self.begin(f"gone{len(self.lines)}")
+
     def loop(self, count: Index, body: Callable[..., Any], *carried: Register) -> list[Register]:
         """`carried = body(i, *carried)` for i up to `count`. In a register, that is at least 1."""
         if isinstance(count, int) and count <= 1:
-            return list((count and body(0, *carried)) or carried)
+            return list(body(0, *carried) or ()) if count else list(carried)
         before, name = self.block, f"loop{len(self.lines)}"
-        self.lines.append(f"  br label %{name}")
-        self.begin(name)
+        self.enter(name)
         top, first = len(self.lines), [self.index(0), *carried]
         inside = [self.new("", x.dtype, x.lanes) for x in first]
         results = list(body(*inside) or ())
@@ -183,12 +195,10 @@ class Code:
         self.lines.append(f"  br {flag}, label %{name}, label %{name}.end")
         self.begin(name)
         body()
-        self.lines.append(f"  br label %{name}.end")
-        self.begin(f"{name}.end")
+        self.enter(f"{name}.end")
 
     def leave(self, status: Index) -> None:
-        self.lines.append(f"  ret {self.index(status)}")
-        self.begin(f"gone{len(self.lines)}")
+        self._end_with(f"ret {self.index(status)}")
 
 
 class Memory:

@@ -33,12 +33,10 @@ def _each_row(code: Code, table: Table, run: Row, *, backwards: bool) -> None:
 
             def body(case: Case = table.cases[case]) -> None:
                 run(case, i + table.input_count, operands)
-                code.lines.append(f"  br label %{name}")
-                code.begin(f"gone{len(code.lines)}")
+                code.jump(name)
 
             code.only_if(number.compare("eq", case), body)
-        code.lines.append(f"  br label %{name}")
-        code.begin(name)
+        code.enter(name)
 
     code.loop(count, one)
 

@@ -1,8 +1,9 @@
 """The loops for each kind of kernel. Shapes and strides are written into the code."""
 
+import functools
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -79,6 +80,11 @@ def entries(code: Code, kernel: Kernel, buffers: Buffers) -> None:
     walk(0, [0] * len(arrays))
 
 
+def _combined(combine: Callable[..., Register], parts: Sequence[Register]) -> Register:
+    """All lanes of all parts, as one number."""
+    return functools.reduce(combine, [part.across(combine) for part in parts])
+
+
 def reduction(code: Code, x: Array, out: Array, op: Any) -> None:
     """Along the middle one of three axes."""
     combine, neutral = COMBINE[op]
@@ -102,8 +108,7 @@ def reduction(code: Code, x: Array, out: Array, op: Any) -> None:
             parts += code.loop(
                 whole, lambda k, total: [combine(total, load(k * width, width))], start
             )
-        first, *others = (part.across(combine) for part in parts)
-        target.store(i, combine(first, *others) if others else first)
+        target.store(i, _combined(combine, parts))
 
     if inner == 1:
         code.loop(outer, row)
@@ -114,6 +119,17 @@ def reduction(code: Code, x: Array, out: Array, op: Any) -> None:
 def _even(size: int, most: int) -> int:
     """The width of as few pieces as possible, so that the last is not much narrower."""
     return math.ceil(size / math.ceil(size / most))
+
+
+def _each_tile(
+    code: Code, shape: tuple[int, int], tall: int, wide: int, tile: Callable[..., None]
+) -> None:
+    """`tile(i, rows, j, columns)` for each tile of a matrix. Those at the edges may be smaller."""
+
+    def strip(j: Index, columns: int) -> None:
+        code.pieces(shape[0], tall, lambda i, rows: tile(i, rows, j, columns))
+
+    code.pieces(shape[1], wide, strip)
 
 
 def product(code: Code, a: Array, b: Array, out: Array) -> None:
@@ -142,12 +158,7 @@ def product(code: Code, a: Array, b: Array, out: Array) -> None:
         for (r, c, _), total in zip(cells, totals, strict=True):
             target.store(corner + (r * n + c), total)
 
-    tall = _even(m, 6 if wide > 1 else 8)
-    code.pieces(
-        n,
-        wide * width,
-        lambda j, columns: code.pieces(m, tall, lambda i, rows: tile(i, rows, j, columns)),
-    )
+    _each_tile(code, (m, n), _even(m, 6 if wide > 1 else 8), wide * width, tile)
 
 
 def dots(code: Code, a: Array, b: Array, out: Array) -> None:
@@ -176,16 +187,11 @@ def dots(code: Code, a: Array, b: Array, out: Array) -> None:
             if count and lanes
         ]
         for cell, parts in enumerate(zip(*sums, strict=True)):
-            first, *others = (part.across(operator.add) for part in parts)
-            target.store((i + cell // columns) * n + j + cell % columns, sum(others, first))
+            total = _combined(operator.add, parts)
+            target.store((i + cell // columns) * n + j + cell % columns, total)
 
-    tall, wide = (
-        _even(m, 5 if vectors().count > 16 else 3),
-        _even(n, 4 if vectors().count > 16 else 3),
-    )
-    code.pieces(
-        n, wide, lambda j, columns: code.pieces(m, tall, lambda i, rows: tile(i, rows, j, columns))
-    )
+    tall, wide = (5, 4) if vectors().count > 16 else (3, 3)
+    _each_tile(code, (m, n), _even(m, tall), _even(n, wide), tile)
 
 
 def guard(code: Code, found: Array, expected: Array) -> None:
