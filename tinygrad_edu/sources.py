@@ -1,15 +1,18 @@
 """The code in a user's script or notebook."""
 
+import ast
 import json
 import linecache
 import re
 import tokenize
 from pathlib import Path
 
-# Lines for IPython: `%matplotlib inline`, `files = !ls`, `np.sum?`. Only %time wraps a statement.
-MAGIC = re.compile(r"(\s*)(?:%time\s+(.*)|([\w, ]+=\s*)?[%!?].*|pip .*|[\w.]+\?+\s*)$")
-CELL_MAGIC = re.compile(r"\s*%%(\w+)")
-WRAP_A_CELL = ("time", "capture", "prun")  # Under the others stands text, or code to throw away.
+# How IPython spells a magic that only measures or hushes the code that it is given.
+WRAPPER = re.compile(
+    r"^(?P<start>.*?)get_ipython\(\)\.run_(?:line_magic\('time'|(?P<cell>cell)_magic\("
+    r"'(?:time|capture|prun)', '.*?'), (?P<code>['\"].*)\)$",
+    re.MULTILINE,
+)
 
 
 class UnusableFile(ValueError):
@@ -21,7 +24,10 @@ def is_notebook(path: Path) -> bool:
 
 
 def code_in(path: Path) -> dict[str, str]:
-    """The text of a script, or of each code cell of a notebook, by the name that it runs under."""
+    """The text of a script, or of each code cell of a notebook, by the name that it runs under.
+
+    What is written for IPython, such as `%time` or `!pip`, comes translated into Python.
+    """
     if not path.is_file():
         raise UnusableFile(
             f"There is no file {path.name} in {path.absolute().parent}. Check its name."
@@ -30,7 +36,7 @@ def code_in(path: Path) -> dict[str, str]:
         if is_notebook(path):
             return _notebook_cells(path)
         with tokenize.open(path) as file:
-            return {str(path): file.read()}
+            return {str(path): _as_python(file.read())}
     except OSError as error:
         raise UnusableFile(f"{path.name} cannot be read: {error.strerror}.") from None
     except (SyntaxError, UnicodeError):
@@ -48,22 +54,36 @@ def _notebook_cells(path: Path) -> dict[str, str]:
         sources = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
     except (ValueError, LookupError, TypeError):
         raise UnusableFile(f"{path.name} is not a notebook. Save it again from Jupyter.") from None
-    return {f"{path}, code cell {n}": _without_magics(text) for n, text in enumerate(sources, 1)}
+    texts = (source.replace("\r\n", "\n") for source in sources)
+    return {f"{path}, code cell {n}": _as_python(text) for n, text in enumerate(texts, 1)}
 
 
-def _without_magics(source: str) -> str:
-    """Only lines that Python refuses are dropped, since `% n` can also continue a formula."""
-    if (magic := CELL_MAGIC.match(source)) and magic[1] not in WRAP_A_CELL:
-        return ""
-    lines = source.replace("\r\n", "\n").split("\n")
-    while True:
-        try:
-            compile(source := "\n".join(lines), "", "exec", dont_inherit=True)
-            return source
-        except (SyntaxError, ValueError) as error:
-            at = (getattr(error, "lineno", None) or 0) - 1
-            if not (0 <= at < len(lines) and (magic := MAGIC.match(lines[at]))):
-                return source
-            if lines[at].endswith("\\") and lines[at + 1 :]:  # The command goes on.
-                lines[at + 1] = f"{magic[1]}!{lines[at + 1]}"
-            lines[at] = magic[1] + (magic[2] or "pass")
+def syntax_error_in(source: str) -> SyntaxError | None:
+    """Why the text is not Python, if it is not."""
+    try:
+        ast.parse(source)
+    except SyntaxError as error:
+        return error
+    except ValueError as error:  # Some versions raise this for a null byte.
+        return SyntaxError(str(error))
+    return None
+
+
+def _as_python(source: str) -> str:
+    if not syntax_error_in(source):
+        return source
+    from IPython.core.inputtransformer2 import TransformerManager  # Most files never need it.
+
+    code = source.lstrip("\n")
+    blank_lines = source.removesuffix(code)  # IPython drops them, which would renumber the rest.
+    try:
+        translated = TransformerManager().transform_cell(re.sub("^pip ", "%pip ", code))
+    except SyntaxError:  # Its tokenizer, too, can find the text broken.
+        return source
+    return blank_lines + WRAPPER.sub(_unwrapped, translated)
+
+
+def _unwrapped(magic: re.Match[str]) -> str:
+    """Inside a magic's string, code could neither be followed by the checker nor quoted."""
+    code = _as_python(ast.literal_eval(magic["code"])).rstrip("\n")
+    return f"\n{code}" if magic["cell"] else magic["start"] + (code or "pass")

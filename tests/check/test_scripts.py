@@ -84,11 +84,12 @@ def test_a_fault_in_an_imported_file_is_found_there(saved):
 
 
 def test_a_notebook_is_checked_by_its_cells(saved):
+    pytest.importorskip("IPython")
     start, _, loop = WRONG.partition("for step")
-    sources = ["%matplotlib inline\n!ls", start, "undefined_name", "for step" + loop]
+    sources = ["%matplotlib inline\n!ls", start, "undefined_name", "%%time\nfor step" + loop]
     cells = [{"cell_type": "code", "source": source.splitlines(True)} for source in sources]
     report = check.gradcheck_script(saved(json.dumps({"cells": cells}), "homework.ipynb"))
-    assert report.mistake.message.startswith("Line 8 of homework.ipynb, code cell 4:")
+    assert report.mistake.message.startswith("Line 9 of homework.ipynb, code cell 4:")
 
 
 def test_a_standard_loss_can_be_named(saved):

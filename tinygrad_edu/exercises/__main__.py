@@ -8,10 +8,14 @@ from pathlib import Path
 from tinygrad_edu.exercises import marking
 from tinygrad_edu.exercises.exercise import chosen_seed
 from tinygrad_edu.exercises.results import Summary
-from tinygrad_edu.exercises.sheet import COMMAND
-from tinygrad_edu.exercises.watched import Job, check_watched
+from tinygrad_edu.exercises.sheet import COMMAND, Sheet
+from tinygrad_edu.exercises.submissions import SUFFIXES, Submissions
+from tinygrad_edu.exercises.watched import check_watched
+from tinygrad_edu.exercises.worker import Job
 from tinygrad_edu.printing import allow_symbols
 from tinygrad_edu.sources import UnusableFile
+
+FOR_EXCEL = "utf-8-sig"  # Without that signature, Excel garbles names such as Zoë.
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -29,8 +33,11 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _run(options: argparse.Namespace) -> object:
-    job = Job(options.sheet, options.names, chosen_seed(options.seed), options.timeout)
-    sheet = job.sheet()
+    is_marking = options.action == "mark" or options.gradescope  # A second run must agree.
+    seed = chosen_seed(0 if is_marking and options.seed is None else options.seed)
+    job = Job(options.sheet, options.names, seed, options.timeout, options.partial)
+    whole_sheet = job.whole_sheet()
+    sheet = job.chosen_from(whole_sheet)
     match options.action:
         case "list":
             return sheet
@@ -46,40 +53,53 @@ def _run(options: argparse.Namespace) -> object:
             sheet.write_starter(options.file)
             return f"Wrote {options.file}. Open it: its first lines say how to check your answers."
         case "check":
-            return _check(job, options.file)
+            return _check(job, sheet, options.file, options.gradescope)
         case "mark":
-            job = job._replace(explain=options.feedback is not None, isolated=True)
-            return _mark(job, [exercise.name for exercise in sheet], options)
+            names = [exercise.name for exercise in whole_sheet]
+            return _mark(job, sheet, Submissions(options.folder, names, options.sheet), options)
     return _parser().format_help()
 
 
-def _check(job: Job, file: Path) -> Summary:
+def _check(job: Job, sheet: Sheet, file: Path, gradescope: Path | None) -> Summary:
     if not file.suffix and not file.exists():
         raise LookupError(f"There is no file {file}. For one exercise, write check --only {file}.")
+    _require_writable("--gradescope", gradescope, "results.json")
     summary = check_watched(job, file)
-    if not summary.results:
+    if gradescope:
+        gradescope.write_text(marking.for_gradescope(summary, sheet), "utf-8")
+    if summary.problems and all(each.status == "missing" for each in summary.results.values()):
         raise UnusableFile(" ".join(summary.problems))
     return summary
 
 
-def _mark(job: Job, names: list[str], options: argparse.Namespace) -> str:
-    if options.csv and options.csv.suffix.lower() in marking.SUFFIXES:
-        raise UnusableFile(f"--csv would overwrite {options.csv}. Name a file such as marks.csv.")
-    # A place that cannot be written should show now, and not after all the work.
-    if options.csv:
-        options.csv.parent.mkdir(parents=True, exist_ok=True)
-        options.csv.open("a").close()
+def _mark(job: Job, sheet: Sheet, submissions: Submissions, options: argparse.Namespace) -> str:
+    if options.csv and options.summary and options.csv.resolve() == options.summary.resolve():
+        raise UnusableFile(f"--csv and --summary both name {options.csv}. Name two files.")
+    _require_writable("--csv", options.csv, "marks.csv")
+    _require_writable("--summary", options.summary, "mistakes.csv")
     if options.feedback:
         options.feedback.mkdir(parents=True, exist_ok=True)
-    marks = marking.mark(job, options.folder)
+    explain = bool(options.feedback or options.summary)
+    marks = marking.mark(job._replace(explain=explain, isolated=True), submissions)
     if options.feedback:
         marking.write_feedback(marks, options.feedback)
-    table = marking.as_csv(marks, names)
+    if options.summary:
+        options.summary.write_text(marking.mistakes_table(marks, sheet), FOR_EXCEL)
+    table = marking.marks_table(marks, sheet)
     if not options.csv:
         return table.removesuffix("\n")
-    options.csv.write_text(table, "utf-8-sig")  # Excel needs that signature.
+    options.csv.write_text(table, FOR_EXCEL)
     troubled = sum(bool(summary.problems) for summary in marks.values())
     return f"Wrote {options.csv}. Files marked: {len(marks)}. With a problem: {troubled}."
+
+
+def _require_writable(option: str, file: Path | None, example: str) -> None:
+    """A place that cannot be written should show now, and not after all the work."""
+    if file and file.suffix.lower() in SUFFIXES:
+        raise UnusableFile(f"{option} would overwrite {file}. Name a file such as {example}.")
+    if file:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.open("a").close()
 
 
 def _seconds(text: str) -> float:
@@ -100,7 +120,7 @@ def _parser() -> argparse.ArgumentParser:
     for action in parser, listing, show, hint, start, check, mark:  # Before the command, or after.
         default = None if action is parser else argparse.SUPPRESS
         action.add_argument("--from", dest="sheet", default=default, help="an instructor's .py")
-    parser.set_defaults(names=[], seed=None, timeout=10.0)
+    parser.set_defaults(names=[], seed=None, timeout=10.0, partial=False, gradescope=None)
     for action in show, hint:
         action.add_argument("name", help="an exercise's name or number")
     hint.add_argument("level", nargs="?", type=int, default=1, help="how many hints to show")
@@ -109,12 +129,15 @@ def _parser() -> argparse.ArgumentParser:
     mark.add_argument("folder", type=Path)
     for action in start, check, mark:
         action.add_argument("--only", dest="names", nargs="+", metavar="NAME", help="or numbers")
-    for action, seed in (check, None), (mark, 0):
-        action.add_argument("--seed", type=int, default=seed, help="fixes the inputs")
+    for action in check, mark:
+        action.add_argument("--seed", type=int, help="fixes the inputs")
+        action.add_argument("--partial", action="store_true", help="a share for each gradient")
         action.add_argument(
             "--timeout", type=_seconds, default=10.0, help="seconds for each answer; default: 10"
         )
     mark.add_argument("--csv", type=Path, metavar="FILE", help="write the table to this file")
+    mark.add_argument("--summary", type=Path, metavar="FILE", help="a table of the mistakes")
+    check.add_argument("--gradescope", type=Path, metavar="RESULTS", help="write results.json")
     mark.add_argument("--feedback", type=Path, metavar="FOLDER", help="a text for each student")
     return parser
 

@@ -4,7 +4,6 @@ import copy
 import inspect
 import linecache
 import re
-import sys
 import traceback
 from collections.abc import Mapping
 from typing import Any
@@ -13,10 +12,10 @@ import numpy as np
 
 from tinygrad_edu.check import Mistake
 from tinygrad_edu.ops.arrays import Array
+from tinygrad_edu.state.code import is_users
 from tinygrad_edu.tables import numbers
 from tinygrad_edu.watching import watching
 
-LIBRARIES = {"tinygrad_edu", "numpy", *sys.stdlib_module_names}
 EXITS, ASKS = INTERRUPTIONS = ("exits the program", "waits for input()")
 # Errors whose own words do not say what to write, each by a pattern in its text.
 CURES = {
@@ -38,8 +37,9 @@ class Rejected(Exception):
 class Answer:
     """A student's function. It is called on copies of the inputs, and may raise `Rejected`."""
 
-    def __init__(self, function: Any, name: str) -> None:
-        self.function, self.name = function, name
+    def __init__(self, function: Any, name: str, allows_gaps: bool = False) -> None:
+        """With `allows_gaps`, a result that is left as None or `...` is only a wrong number."""
+        self.function, self.name, self._allows_gaps = function, name, allows_gaps
         self._is_first_call = True  # The search for a faulty line makes thousands.
 
     def __call__(self, inputs: Mapping[str, Any]) -> Any:
@@ -84,6 +84,8 @@ class Answer:
                 f"{self.name} returns {len(parts)} result(s), but the task asks for {len(names)}.",
                 f"Return {', '.join(names)}.",
             )
+        if self._allows_gaps:
+            parts = [np.nan if part is None or part is ... else part for part in parts]
         try:
             found = [numbers(part, name) for part, name in zip(parts, names, strict=True)]
         except (TypeError, ValueError) as error:
@@ -127,17 +129,22 @@ def _students_places(error: BaseException) -> list[tuple[str, int]]:
     return [
         (frame.f_code.co_filename, number)
         for frame, number in traceback.walk_tb(error.__traceback__)
-        if frame.f_globals.get("__name__", "").partition(".")[0] not in LIBRARIES
+        if is_users(frame)
     ]
 
 
-def what_happened(error: BaseException) -> str:
-    """The error, at the last line on its way that is the student's and not a library's."""
-    place = ""
+def place_of(error: BaseException) -> str:
+    """The last line on the error's way that is the student's and not a library's."""
     for file, number in _students_places(error)[-1:]:
         linecache.checkcache(file)
         line = linecache.getline(file, number).strip()
-        place = f" at line {number}" + (f", `{line}`" if line else "")
+        return f" at line {number}" + (f", `{line}`" if line else "")
+    return ""
+
+
+def what_happened(error: BaseException) -> str:
+    """The error and its place, as the end of a sentence."""
+    place = place_of(error)
     if isinstance(error, SystemExit):
         return f"{EXITS}{place}."
     if isinstance(error, EOFError) and "reading a line" in str(error):

@@ -3,12 +3,15 @@
 import html
 import re
 import textwrap
+from collections.abc import Iterator
 
 from tinygrad_edu.check.verdict.display import NO_MATHJAX
 from tinygrad_edu.printing import allow_symbols
 
 WIDTH = 88
 BLUE, GREEN, RED, GREY = "#3b82c4", "#2e9e5b", "#d9534f", "#8a8a8a"
+# Lines that are indented or begin like `a = `, unless they go on with a sentence.
+FORMULAS = re.compile(r"(?:\A|(?<=[:.])\n)((?:(?: |[^\s=]+ [-+]?= ).*\n?)+)")
 
 
 class Cards:
@@ -50,6 +53,14 @@ class Card(Cards):
 def code(text: str) -> str:
     """A paragraph that keeps its lines."""
     return textwrap.indent(text, "    ")
+
+
+def paragraphs_of(text: str) -> Iterator[str]:
+    """The prose of a docstring, and its formulas, which keep their lines."""
+    for paragraph in re.split(r"\n\s*\n", text):
+        for i, part in enumerate(FORMULAS.split(paragraph)):
+            if part:
+                yield code(textwrap.dedent(part).rstrip()) if i % 2 else part
 
 
 def columns(rows: list[tuple[str, str]]) -> str:

@@ -2,15 +2,16 @@
 
 import ast
 import inspect
-import re
 import secrets
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from tinygrad_edu.check import Mistake
 from tinygrad_edu.exercises.answers import Answer, Rejected
-from tinygrad_edu.exercises.display import Card, code, columns
+from tinygrad_edu.exercises.display import Card, code, columns, paragraphs_of
 from tinygrad_edu.exercises.inputs import Input, Trial, signed
 from tinygrad_edu.exercises.results import Result
 from tinygrad_edu.ops.arrays import whole_number
@@ -27,7 +28,7 @@ class Exercise(Card):
     """Displays as its statement and stub. `from_forward` and `from_reference` make one.
 
     The name is that of `source`, and its docstring gives the title and the statement. `returns`
-    ends the statement, and `start` is the body of the stub.
+    ends the statement, `start` is the body of the stub, and `points` is what it is worth.
     """
 
     def __init__(
@@ -39,11 +40,17 @@ class Exercise(Card):
         hints: Sequence[str] = (),
         start: str = BLANK,
         returns: str = "",
+        points: float = 1,
     ) -> None:
         self.name = source.__name__
+        if not (isinstance(points, int | float | np.number) and 0 <= points < np.inf):
+            raise ValueError(
+                f"The points of {self.name} must be a number from 0 up, not {points!r}."
+            )
+        self.points = points
         if not (docstring := inspect.getdoc(source)):
             raise ValueError(f"{self.name} needs a docstring: a title, and then the statement.")
-        title, *paragraphs = re.split(r"\n\s*\n", docstring)
+        title, *paragraphs = paragraphs_of(docstring)
         self.title = " ".join(title.split()).rstrip(".")
         self.inputs = {n: x if isinstance(x, Input) else signed(x) for n, x in inputs.items()}
         self.hints = [hints] if isinstance(hints, str) else list(hints)
@@ -79,6 +86,20 @@ class Exercise(Card):
         self.latest = self._result(answer, chosen_seed(seed), explain)
         return self.latest
 
+    def share_of(self, answer: Any, seed: int) -> float:
+        """The fraction of the answer's gradients that are right in every trial."""
+        verdicts: dict[str, bool] = {}
+        for number in range(TRIALS):
+            trial = Trial(self.inputs, seed, number, None)
+            trial.verdicts = {}
+            self._judged(answer, trial)
+            if not trial.verdicts:  # It raised, or the exercise asks for no gradients.
+                return 0.0
+            verdicts |= {
+                name: ok and verdicts.get(name, True) for name, ok in trial.verdicts.items()
+            }
+        return sum(verdicts.values()) / len(verdicts)
+
     def assert_correct(self, answer: Any, seed: int | None = None) -> None:
         """`check` for pytest and nbgrader: the feedback is the message of an AssertionError."""
         __tracebackhide__ = True
@@ -104,7 +125,7 @@ class Exercise(Card):
 
     def _judged(self, answer: Any, trial: Trial) -> Mistake | None:
         try:
-            return self.judge(Answer(answer, self.name), trial)
+            return self.judge(Answer(answer, self.name, trial.verdicts is not None), trial)
         except Rejected as rejection:
             return rejection.mistake
         except Exception as error:

@@ -1,106 +1,130 @@
-"""Read and run a file of answers: a script, a notebook, or the playground's file of sections."""
+"""Run a file of answers: a script, a notebook, or the playground's file of sections."""
 
 import ast
-import re
+import codeop
+import inspect
 import sys
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 from tinygrad_edu.exercises.answers import what_happened
+from tinygrad_edu.exercises.statements import (
+    SECTION,
+    Statement,
+    cells_of,
+    not_python,
+    statements_in,
+)
 from tinygrad_edu.sources import UnusableFile, code_in, is_notebook, remember_source
+from tinygrad_edu.state.code import is_users
 
-SECTION = re.compile(r"^# %% Exercise: (\w+) *$", re.MULTILINE)
+__all__ = ["MODULE", "SECTION", "Program", "load_file"]
+
 MODULE = "<answers>"  # Not "__main__", so that code under `if __name__ == "__main__":` is skipped.
 
 
-class Cell(NamedTuple):
-    """Code that runs in one go. An error in a cell that is not `essential` costs no other cell."""
+class Program(ExitStack):
+    """The `.statements` of a file. Running them fills `.answers`, and notes their `.problems`.
 
-    title: str
-    source: str
-    file: str
-    essential: bool = False
-    exercise: str = ""  # A section answers this one exercise, and keeps its helpers to itself.
-
-
-class Program:
-    """The `.cells` of a file. Running them fills `.answers`, and notes their `.problems`."""
+    Inside a `with` block, the file's folder is the working folder, and imports look there first.
+    """
 
     def __init__(self, path: str | Path) -> None:
-        self.cells = _cells(Path(path))
-        self.problems: list[str] = []
-        module = sys.modules[MODULE] = ModuleType(MODULE)  # Dataclasses look their module up.
-        self._shared = vars(module)
-        self._shared.update(__file__=str(path), display=print)
-        self._own: dict[str, Any] = {}
+        super().__init__()
+        self.path = Path(path).absolute()
+        self.cells = cells_of(self.path)
+        self.statements: list[Statement] = []
+        self.problems = [
+            f"There are {count} lines `# %% Exercise: {name}`. Delete any that was pasted in."
+            for name, count in Counter(cell.exercise for cell in self.cells).items()
+            if name and count > 1
+        ]
+        for cell in self.cells:
+            statements, problems = statements_in(cell)
+            self.statements += statements
+            self.problems += problems
+        self._module = ModuleType("__main__" if is_notebook(self.path) else MODULE)
+        self._module.__file__ = str(self.path)
+        self._sections: dict[str, dict[str, Any]] = {}
+        self._compile = codeop.Compile()  # It remembers `from __future__ import ...`.
+
+    def __enter__(self) -> "Program":
+        for file, source in code_in(self.path).items():
+            remember_source(file, source)
+        self.enter_context(_at_home(self.path, self._module))
+        if is_notebook(self.path) or any("get_ipython" in cell.source for cell in self.cells):
+            from tinygrad_edu.exercises.shell import shell_for  # Most files never need IPython.
+
+            self._shell = self.enter_context(shell_for(self._module))
+            self._compile.flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        return self
 
     @property
     def answers(self) -> dict[str, Any]:
-        """What the cells have defined so far."""
-        return self._shared | self._own
+        """What has been defined so far. An exercise's own section has the last word on it."""
+        sections = self._sections.items()
+        anywhere = {name: x for _, names in sections for name, x in names.items()}
+        own = {exercise: names[exercise] for exercise, names in sections if exercise in names}
+        return vars(self._module) | anywhere | own
 
-    def run(self, cell: Cell) -> None:
-        """Run one cell. If an essential one fails, that is an UnusableFile."""
-        names = dict(self._shared) if cell.exercise else self._shared
-        if problem := _problem_in(cell, names):
-            if cell.essential:
-                raise UnusableFile(problem)
-            self.problems.append(problem)
-        elif cell.exercise:
-            self._own = names | self._own | {cell.exercise: names.get(cell.exercise)}
+    def run(self, statement: Statement) -> None:
+        """Run one statement, and note the problem if it fails."""
+        cell, names = statement.cell, vars(self._module)
+        if cell.exercise:
+            names = self._sections.setdefault(cell.exercise, dict(names))
+        tree: Any = ast.Module([statement.node], [])
+        try:
+            code = self._compile(tree, cell.file, "exec")
+        except SyntaxError as error:  # Such as a `return` outside any function.
+            self.problems.append(not_python(cell, error))
+            return
+        try:
+            if inspect.iscoroutine(awaited := eval(code, names)):
+                self._shell.loop_runner(awaited)
+        except (Exception, SystemExit) as error:
+            self.problems.append(f"Running {cell.title} {what_happened(error)}")
+
+    def run_all(self) -> None:
+        """Run every statement. If some fail and no function is left, that is an UnusableFile."""
+        __tracebackhide__ = True  # pytest then shows the message, and not this function.
+        for statement in self.statements:
+            self.run(statement)
+        if self.problems and not any(map(inspect.isfunction, self.answers.values())):
+            raise UnusableFile(" ".join(self.problems))
 
 
 def load_file(path: str | Path) -> dict[str, Any]:
-    """Run a Python file, as `import` would, or a notebook's cells, and give what they define."""
-    __tracebackhide__ = True  # pytest then shows the message, and not this function.
-    program = Program(path)
-    for cell in program.cells:
-        program.run(cell)
+    """Run a script or a notebook, and give what it defines, by name.
+
+    A statement that fails is reported on standard error, and costs only what depends on it.
+    """
+    __tracebackhide__ = True
+    with Program(path) as program:
+        program.run_all()
     for problem in program.problems:
         print(problem, file=sys.stderr)
     return program.answers
 
 
-def _problem_in(cell: Cell, names: dict[str, Any]) -> str | None:
-    if not Path(cell.file).is_file():
-        remember_source(cell.file, cell.source)
+@contextmanager
+def _at_home(path: Path, module: ModuleType) -> Iterator[None]:
+    """As if Python had just been started beside the file, with none of its helpers loaded."""
+    helpers = {file.stem for file in path.parent.glob("*.py") if file != path} - {"__main__"}
+    hidden = {n: sys.modules.pop(n) for n in {*helpers, module.__name__} & sys.modules.keys()}
+    before, loaded = (sys.path, sys.argv, sys.dont_write_bytecode), set(sys.modules)
+    sys.path, sys.argv, sys.dont_write_bytecode = [str(path.parent), *sys.path], [path.name], True
+    sys.modules[module.__name__] = module  # Dataclasses and pickle look their module up.
     try:
-        code = compile(cell.source, cell.file, "exec", dont_inherit=True)
-    except (SyntaxError, ValueError) as error:  # Some versions raise the second for a null byte.
-        line, reason = getattr(error, "lineno", None), getattr(error, "msg", error)
-        cure = "Correct it." if line else "Save the file as UTF-8."
-        place = f"{cell.title}, line {line}" if line else cell.title
-        return f"{place} is not valid Python ({type(error).__name__}: {reason}). {cure}"
-    try:
-        exec(code, names)
-    except (Exception, SystemExit) as error:
-        cure = ' Correct that, or move code that is no answer under `if __name__ == "__main__":`.'
-        if not cell.essential:
-            _import_what_is_there(cell, names)
-        return f"Running {cell.title} {what_happened(error)}{cure if cell.essential else ''}"
-    return None
-
-
-def _import_what_is_there(cell: Cell, names: dict[str, Any]) -> None:
-    """`from google.colab import drive` fails here, and must not take NumPy's import with it."""
-    for statement in ast.parse(cell.source).body:
-        if isinstance(statement, ast.Import | ast.ImportFrom):
-            with suppress(ImportError):
-                exec(ast.unparse(statement), names)
-
-
-def _cells(path: Path) -> list[Cell]:
-    code = code_in(path)
-    if is_notebook(path):
-        return [Cell(file.rpartition(", ")[2], source, file) for file, source in code.items()]
-    (source,) = code.values()
-    head, *parts = SECTION.split(source)
-    cells = [Cell(path.name, head, str(path), essential=True)]
-    lines_before = head.count("\n")
-    for name, text in zip(parts[::2], parts[1::2], strict=True):
-        padded = "\n" * lines_before + text  # So that its lines keep their numbers.
-        cells.append(Cell(f"section {name}", padded, str(path), exercise=name))
-        lines_before += text.count("\n")
-    return cells
+        with chdir(path.parent):
+            yield
+    finally:
+        sys.path, sys.argv, sys.dont_write_bytecode = before
+        beside = {each.stem for each in path.parent.iterdir()}
+        for name in sys.modules.keys() - loaded:  # The next student's helpers.py is another.
+            if name.partition(".")[0] in beside and is_users(sys.modules[name]):
+                del sys.modules[name]
+        sys.modules.update(hidden)

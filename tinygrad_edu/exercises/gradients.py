@@ -12,7 +12,14 @@ from tinygrad_edu.engine import Value
 from tinygrad_edu.exercises.answers import Answer
 from tinygrad_edu.exercises.exercise import Exercise, Inputs, in_order_of, require_shapes
 from tinygrad_edu.exercises.inputs import Input, Trial
+from tinygrad_edu.exercises.references import agree
+from tinygrad_edu.exercises.steps import Steps
 from tinygrad_edu.transforms import Function
+
+STEP_CURE = (
+    "Find each line of the forward pass that uses that variable. Each use adds one term to its "
+    "gradient, and a use that repeats it over rows adds a sum over those rows."
+)
 
 
 def from_forward(
@@ -21,7 +28,8 @@ def from_forward(
     """Make a forward function into the exercise of deriving its gradient by hand.
 
     `inputs` has each parameter's shape. `by` names those whose gradients are asked for, by default
-    all but class labels. The options are those of `Exercise`, such as `hints`.
+    all but class labels. It may also name the function's variables and `.named` Values, so that
+    each step of a derivation is an answer. The options are those of `Exercise`, such as `hints`.
 
     >>> @from_forward({"w": "n", "x": "n"}, by="w")
     ... def dot(w, x):
@@ -36,8 +44,11 @@ def from_forward(
         ordered = in_order_of(forward, inputs)
         free = [n for n, x in ordered.items() if not (isinstance(x, Input) and x.constant)]
         names = (by.replace(",", " ").split() if isinstance(by, str) else list(by)) or free
-        if not set(names) <= set(free):
-            raise ValueError(f"by={by!r} must choose from these inputs: {', '.join(free)}.")
+        if constants := set(names) & set(ordered) - set(free):
+            raise ValueError(
+                f"{min(constants)} has no gradient. by={by!r} must choose from these inputs: "
+                f"{', '.join(free)}."
+            )
         results = [f"d{name}" for name in names]
 
         def moved(given: Mapping[str, Any], point: tuple[Any, ...]) -> dict[str, Any]:
@@ -57,19 +68,94 @@ def from_forward(
         returns = f"Return the gradient by {names[0]}, in the shape of {names[0]}."
         if len(names) > 1:
             returns = f"Return `{', '.join(results)}`: each gradient in the shape of its input."
-        return Exercise(forward, ordered, judge, **{"returns": returns, **options})
+        if set(names) <= set(free):
+            return Exercise(forward, ordered, judge, **{"returns": returns, **options})
+
+        def judge_steps(answer: Answer, trial: Trial) -> Mistake | None:
+            return _step_mistake(lambda given: Steps(forward, given, names), answer, trial)
+
+        options.setdefault("returns", returns.replace("its input", "its own variable"))
+        exercise = Exercise(forward, ordered, judge_steps, **options)
+        Steps(forward, Trial(exercise.inputs, 0, 0, None).inputs, names)  # A wrong name shows now.
+        return exercise
 
     return define
+
+
+def _step_mistake(
+    steps_at: Callable[[Mapping[str, Any]], Steps], answer: Answer, trial: Trial
+) -> Mistake | None:
+    """The first gradient that is wrong on the way back from the loss, and the line to blame."""
+
+    def answered(steps: Steps) -> dict[str, Any]:
+        found = answer.arrays(steps.given, [f"d{name}" for name in steps.true])
+        return dict(zip(steps.true, found, strict=True))
+
+    steps = steps_at(trial.inputs)
+    own = answered(steps)
+    verdicts = {name: agree(own[name], steps.true[name]) for name in steps.backwards}
+    if trial.verdicts is not None:
+        trial.verdicts |= verdicts
+    if (first := next((name for name, right in verdicts.items() if not right), None)) is None:
+        return None
+    if (shape := own[first].shape) != (needed := steps.true[first].shape):
+        return Mistake("shape", f"d{first} has shape {shape}, but needs {needed}.")
+    mistake = Mistake("wrong_step", f"d{first} is the first gradient that is wrong.", STEP_CURE)
+    if not trial.passes:
+        return mistake
+
+    # The checker knows only gradients by inputs, so the wrong step is carried back to those.
+    point = {name: trial.inputs[name] for name in steps.inputs_behind(first)}
+
+    def loss(*moved: Any) -> Any:
+        return steps.loss_at(dict(zip(point, moved, strict=True)))
+
+    def claim(*moved: Any) -> tuple[Any, ...]:
+        there = steps_at(trial.inputs | dict(zip(point, moved, strict=True)))
+        return there.carried_back(first, answered(there)[first], list(point))
+
+    cause = gradient_mistake(loss, claim, point, trial)
+    if not (cause and cause.correction):
+        return mistake
+    if first in point:
+        return cause.replace(message=f"{mistake.message}\n{cause.message}")
+    about_the_line = cause.message.splitlines()[:2]  # The rest is about the inputs' gradients.
+    return cause.replace(kind=mistake.kind, message="\n".join([mistake.message, *about_the_line]))
 
 
 def gradient_mistake(
     f: Function, claim: Function, point: Mapping[str, Any], trial: Trial
 ) -> Mistake | None:
     """The diagnosis of the gradient that `claim` gives for f, with the inputs called by name."""
+    if trial.verdicts is not None:
+        trial.verdicts |= {name: _is_right_by(name, f, claim, point, trial) for name in point}
+        return None
+    return _checked(f, claim, point, trial)
+
+
+def _checked(
+    f: Function, claim: Function, point: Mapping[str, Any], trial: Trial
+) -> Mistake | None:
     labelled = [Value(x, label=name) for name, x in point.items()]
     if not trial.passes and _is_clearly_right(Subject(f, labelled, list(point), claim), trial):
         return None
     return mistake_in(gradcheck(f, *labelled, grad=claim), trial)
+
+
+def _is_right_by(
+    name: str, f: Function, claim: Function, point: Mapping[str, Any], trial: Trial
+) -> bool:
+    """Whether this one gradient is right. The other inputs stay where they are."""
+    i, inputs = list(point).index(name), list(point.values())
+
+    def f_alone(x: Any) -> Any:
+        others = list(map(Value, inputs)) if isinstance(x, Value) else inputs
+        return f(*replaced(others, i, x))
+
+    def claim_alone(x: Any) -> Any:
+        return (claim(*replaced(inputs, i, x))[i],)
+
+    return not _checked(f_alone, claim_alone, {name: point[name]}, trial)
 
 
 def _is_clearly_right(subject: Subject, trial: Trial) -> bool:

@@ -18,8 +18,11 @@ class Trial:
     """One draw of all inputs. Different letters get different sizes, unless it is `square`.
 
     `passes()` makes the whole check again, to try a correction. Without it only the verdict is
-    wanted, and no search for its cause.
+    wanted, and no search for its cause. If `verdicts` is a dictionary, a judge fills in whether
+    each gradient is right.
     """
+
+    verdicts: dict[str, bool] | None = None
 
     def __init__(
         self,

@@ -13,7 +13,10 @@ COLOURS = {"passed": GREEN, "FAILED": RED, "not started": GREY, "missing": GREY}
 
 
 class Result(Cards):
-    """True on a pass. Otherwise `.mistake` says what is wrong, and `.inputs` where it showed."""
+    """True on a pass. Otherwise `.mistake` says what is wrong, and `.inputs` where it showed.
+
+    `.share` is the part of the exercise's points that the answer earns, from 0 to 1.
+    """
 
     def __init__(
         self,
@@ -23,6 +26,7 @@ class Result(Cards):
         inputs: dict[str, Any] | None = None,
     ) -> None:
         self.name, self.seed, self.mistake, self.inputs = name, seed, mistake, inputs or {}
+        self.share = float(mistake is None)
         statuses = {"not_started": "not started", "missing": "missing"}
         self.status = statuses.get(mistake.kind, "FAILED") if mistake else "passed"
         self._described = [(name, _brief(each)) for name, each in self.inputs.items()]
@@ -69,14 +73,12 @@ class Summary(Cards):
                 lists.append(f"{status.capitalize()}: {', '.join(names)}")
                 if status != "passed":
                     tally.append(f"{len(names)} {status.lower()}")
-        if counts["missing"] == len(results) > 0:
-            lists.append("Is this the right file? An instructor's sheet needs --from SHEET.")
         failures = [result for result in results if result.status == "FAILED"]
         unfinished = RED if failures else GREY
         colour = GREEN if self else unfinished
         told = {result.mistake.message for result in failures if result.mistake}
         untold = [problem for problem in self.problems if problem not in told]
-        cards = [Card("Not all of the file ran", *untold, colour=RED)] if untold else []
+        cards = [Card("Problems with the file", *untold, colour=RED)] if untold else []
         if results:
             cards += [card for result in failures for card in result.cards()]
             cards.append(Card(", ".join(tally), *lists, colour=colour))

@@ -2,15 +2,16 @@
 
 import difflib
 import re
+import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from tinygrad_edu.exercises.display import Card, columns
 from tinygrad_edu.exercises.exercise import Exercise, chosen_seed
-from tinygrad_edu.exercises.files import load_file
+from tinygrad_edu.exercises.files import Program
 from tinygrad_edu.exercises.results import Summary
-from tinygrad_edu.sources import UnusableFile
+from tinygrad_edu.sources import UnusableFile, is_notebook
 
 COMMAND = "python -m tinygrad_edu.exercises"
 HEADER = """\
@@ -43,7 +44,14 @@ class Sheet(Card):
     @classmethod
     def from_file(cls, path: str | Path) -> "Sheet":
         """Run an instructor's file, and collect the exercises that it gives a name to."""
-        if not (found := exercises_among(load_file(path))):
+        with Program(path) as program:
+            for statement in program.statements:
+                program.run(statement)
+        if program.problems and not is_notebook(program.path):  # An exercise may be lost.
+            raise UnusableFile(f"{program.problems[0]} Correct the sheet.")
+        for problem in program.problems:
+            print(problem, file=sys.stderr)
+        if not (found := exercises_among(program.answers)):
             raise UnusableFile(f"{path} has no exercises. Define one with exercises.from_forward.")
         return cls(found, f"{COMMAND} --from {_quoted(str(path))}")
 
@@ -88,8 +96,11 @@ class Sheet(Card):
     def check_file(self, path: str | Path, seed: int | None = None) -> Summary:
         """Run the file, and check each function in it that is named after an exercise."""
         seed = chosen_seed(seed)
-        answers = load_file(path)
-        return Summary([exercise.check(answers.get(exercise.name), seed) for exercise in self])
+        with Program(path) as program:
+            program.run_all()
+            answers = program.answers
+            results = [exercise.check(answers.get(exercise.name), seed) for exercise in self]
+        return Summary(results, program.problems)
 
 
 def exercises_among(names: Mapping[str, object]) -> list[Exercise]:

@@ -1,7 +1,5 @@
 """Layers as courses write them: the gradient `dout` arrives from upstream."""
 
-from typing import Any
-
 import numpy as np
 
 from tinygrad_edu.check import Mistake
@@ -10,7 +8,6 @@ from tinygrad_edu.exercises.answers import Answer
 from tinygrad_edu.exercises.exercise import from_judge
 from tinygrad_edu.exercises.gradients import from_forward, gradient_mistake
 from tinygrad_edu.exercises.inputs import Input, Trial, between
-from tinygrad_edu.exercises.references import agree
 from tinygrad_edu.ops.arrays import Array
 from tinygrad_edu.ops.op import Data
 
@@ -50,28 +47,19 @@ def layer_backward(answer: Answer, trial: Trial) -> Mistake | None:
     return gradient_mistake(loss, claim, {"x": x, "W": W, "b": b}, trial)
 
 
-def _steps(x: Value, eps: float) -> dict[str, Any]:
-    """Batch norm's intermediate Values, in the order of the backward pass."""
+def _normalised(x: Value, eps: float) -> Value:
     mean = x.mean(axis=0).named("mean")
     centred = (x - mean).named("centred")
     var = (centred**2).mean(axis=0).named("var")
-    xhat = (centred / (var + eps).sqrt()).named("xhat")
-    return {"xhat": xhat, "var": var, "centred": centred, "mean": mean, "x": x}
+    return (centred / (var + eps).sqrt()).named("xhat")
 
 
 EPS = between(0.05, 0.2)  # Large enough that it shows when it is forgotten.
-REMINDERS = {
-    "xhat": "Only gamma lies between xhat and out.",
-    "var": "All N rows share var, and xhat is centred * (var + eps) ** -0.5.",
-    "centred": "centred is used twice: in xhat, and squared in var, which is a mean.",
-    "mean": "All N rows share mean, and it is subtracted.",
-    "x": "x is used twice: in centred, and in mean, where each row counts 1 / N.",
-}
 
 
-@from_judge(
+@from_forward(
     {"dout": "N n", "x": "N n", "gamma": "n", "eps": EPS},
-    returns="Return `dxhat, dvar, dcentred, dmean, dx`, each in the shape of its own variable.",
+    by="xhat var centred mean x",
     hints=[
         "Go up the lines one at a time. The check tells you the first gradient that is wrong.",
         "What is broadcast over the rows gets a sum. centred and x are each used twice.",
@@ -79,7 +67,7 @@ REMINDERS = {
         "dcentred = dxhat / s + dvar * 2 * centred / N; dx = dcentred + dmean / N.",
     ],
 )
-def batch_norm_steps(answer: Answer, trial: Trial) -> Mistake | None:
+def batch_norm_steps(dout: Data, x: Value, gamma: Value, eps: float) -> Data:
     """Batch norm backwards, step by step.
 
     Each of the N rows of x is a sample, and you have dout = dL/dout:
@@ -90,36 +78,7 @@ def batch_norm_steps(answer: Answer, trial: Trial) -> Mistake | None:
         xhat = centred / sqrt(var + eps)
         out = gamma * xhat + beta
     """
-    dout, x, gamma, eps = trial.inputs.values()
-
-    def loss(x: Data) -> Data:
-        return (dout * gamma * _steps(x, eps)["xhat"]).sum()
-
-    def both(x: Array) -> list[tuple[str, Array, Array]]:
-        """Each step's name, with the student's gradient and the true one."""
-        steps = _steps(Value(x), eps)
-        (dout * gamma * steps["xhat"]).sum().backward()
-        found = answer.arrays(trial.inputs | {"x": x}, [f"d{name}" for name in steps])
-        return [(name, own, steps[name].grad) for name, own in zip(steps, found, strict=True)]
-
-    def claim(x: Array) -> Any:
-        """The checker knows only dx. With each step's error added in, a fix must mend them all."""
-        steps = both(x)
-        return steps[-1][2] + sum(np.pi**i * (own - true) for i, (_, own, true) in enumerate(steps))
-
-    steps = both(x)
-    for name, own, true in steps:
-        if own.shape != true.shape:
-            return Mistake("shape", f"d{name} has shape {own.shape}, but needs {true.shape}.")
-    first = next((name for name, own, true in steps if not agree(own, true)), None)
-    if first is None:
-        return None
-    message = f"d{first} is the first gradient that is wrong."
-    cause = gradient_mistake(loss, claim, {"x": x}, trial)
-    if cause and cause.correction:
-        message = f"{message}\n{cause.message.splitlines()[0]}"
-        return cause.replace(kind="wrong_step", message=message, cure=REMINDERS[first])
-    return Mistake("wrong_step", message, REMINDERS[first])
+    return (dout * gamma * _normalised(x, eps)).sum()
 
 
 @from_forward(
@@ -139,4 +98,4 @@ def batch_norm_backward(dout: Data, x: Value, gamma: Value, beta: Value, eps: fl
         xhat = (x - x.mean(axis=0)) / sqrt(x.var(axis=0) + eps)
         out = gamma * xhat + beta
     """
-    return (dout * (gamma * _steps(x, eps)["xhat"] + beta).named("out")).sum()
+    return (dout * (gamma * _normalised(x, eps) + beta).named("out")).sum()

@@ -1,0 +1,93 @@
+"""Which files in a class's folder get a row, and which other files each of them can see."""
+
+import ast
+import filecmp
+import shutil
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from tinygrad_edu.exercises.statements import cells_of, statements_in
+from tinygrad_edu.sources import UnusableFile
+
+SUFFIXES = (".py", ".ipynb")
+
+
+class Submissions:
+    """`.files` are the scripts and notebooks to mark, by their paths from the folder.
+
+    A helper, which a file beside it imports, is not among them. Directly in the class's folder
+    it could be another student's, so there it is marked if it answers one of the `exercises`.
+    """
+
+    def __init__(self, folder: Path, exercises: Collection[str], sheet_file: str | None) -> None:
+        if not folder.is_dir():
+            raise UnusableFile(f"There is no folder {folder}. For one file, use `check`.")
+        self.folder = folder
+        everything = [path.relative_to(folder) for path in _visible_files(folder)]
+        nodes = {p: _nodes_in(folder / p) for p in everything if p.suffix.lower() in SUFFIXES}
+        sheet = sheet_file and Path(sheet_file).resolve()
+        imported = {p.parent / name for p in nodes for name in _imports(nodes[p]) - {p.stem}}
+
+        def is_marked(path: Path) -> bool:
+            if (folder / path).resolve() == sheet:
+                return False
+            if path.suffix != ".py" or imported.isdisjoint([path.with_suffix(""), *path.parents]):
+                return True
+            defined = (n.name for n in nodes[path] if isinstance(n, ast.FunctionDef))
+            may_be_anothers = Path(path.parts[0].removesuffix(".py")) in imported
+            return may_be_anothers and any(name in exercises for name in defined)
+
+        self.files = [path for path in nodes if is_marked(path)]
+        if not self.files:
+            raise UnusableFile(f"{folder} has no .py or .ipynb file. Unpack any zip files first.")
+
+        # Any other file belongs to the nearest folder that has work to mark in it or below it.
+        homes = {home for path in self.files for home in path.parents}
+        self._beside = defaultdict[Path, list[Path]](list)
+        for path in set(everything) - set(self.files):
+            self._beside[next(home for home in path.parents if home in homes)].append(path)
+
+    def lay_out(self, file: Path, copy: Path) -> None:
+        """Make `copy` the class's folder without the other students' work, and as handed in."""
+        wanted = {file, *(path for home in file.parents for path in self._beside[home])}
+        folders = {home for path in wanted for home in path.parents}
+        # Large files are kept from the last student's turn, unless they were changed.
+        for there in sorted(copy.rglob("*"), reverse=True):
+            path = there.relative_to(copy)
+            if there.is_dir() and not there.is_symlink():
+                if path not in folders:
+                    there.rmdir()
+            elif path not in wanted or not filecmp.cmp(there, self.folder / path):
+                there.unlink()
+        for path in wanted:
+            if not (copy / path).exists():
+                (copy / path).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(self.folder / path, copy / path)
+
+
+def _visible_files(folder: Path) -> Iterator[Path]:
+    """All but hidden files, Python's caches, and virtual environments."""
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith(".") or path.name == "__pycache__":
+            continue
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not (path.is_symlink() or (path / "pyvenv.cfg").exists()):
+            yield from _visible_files(path)
+
+
+def _nodes_in(path: Path) -> list[ast.AST]:
+    """Its imports and definitions. What is wrong with a file shows when it is marked."""
+    try:
+        statements = [each for cell in cells_of(path) for each in statements_in(cell)[0]]
+    except (UnusableFile, RecursionError, MemoryError):
+        return []
+    kinds = ast.Import | ast.ImportFrom | ast.FunctionDef
+    return [n for each in statements for n in ast.walk(each.node) if isinstance(n, kinds)]
+
+
+def _imports(nodes: list[ast.AST]) -> set[str]:
+    modules = [a.name for node in nodes if isinstance(node, ast.Import) for a in node.names]
+    modules += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
+    return {module.partition(".")[0] for module in modules if module}
