@@ -1,5 +1,7 @@
 """Pictures of networks and of large graphs: layers, folding, and what is left out."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -100,7 +102,8 @@ def test_a_cut_graph_counts_what_it_leaves_out():
 
 def test_a_wide_node_shows_a_few_inputs_if_not_all_fit():
     leaves = [Value(float(i)) for i in range(1000)]
-    assert "992 of 1,001 Values are left out" in Drawn(tg.stack(leaves)).text
+    assert "992 of 1,001 Values are left out" in Drawn(tg.stack(leaves), fold=False).text
+    assert "1,001 Values are folded into 2 boxes" in Drawn(tg.stack(leaves)).text
     assert Drawn(tg.stack(leaves[:20])).box_count == 21
 
 
@@ -110,3 +113,27 @@ def test_a_tangled_graph_has_straight_arrows():
         y = y * w
     assert tg.draw(y).graph_attr["splines"] == "line" and Drawn(y).box_count == 101
     assert "splines" not in tg.draw(y, max_nodes=10).graph_attr
+
+
+@pytest.mark.parametrize(
+    "outputs, loss, delta",
+    [
+        (1, lambda out: nn.mse_loss(out, Y), "δ2 = 2 · (z2 − y) / 4"),
+        (2, lambda out: nn.cross_entropy(out, [0, 1, 1, 0]), "δ2 = (softmax(z2) − onehot(y)) / 4"),
+    ],
+)
+def test_a_scalar_network_under_a_loss_of_nn_has_the_equations_of_its_twin(outputs, loss, delta):
+    root = loss(nn.scalar.MLP(3, [4, outputs], "tanh", seed=0)(np.array(X)))
+    page = tg.explain(root, names={})._repr_html_()
+    assert delta in page and "_backward" not in page and "z2, z2" not in page + Drawn(root).text
+
+
+def test_a_formula_says_which_entries_of_a_folded_box_it_reads():
+    rows = nn.scalar.MLP(3, [4, 2], "tanh", seed=0)(np.array(X))
+    assert "z2[:, 0] / z2[:, 1]" in Drawn(sum(a / b for a, b in rows)).text
+
+
+def test_a_function_that_takes_only_scalars_folds_too():
+    own = tg.Op("own", math.sin, lambda g, out, x: g * math.cos(x))
+    loss = squared_error(nn.scalar.MLP(3, [4, 1], own, seed=0))
+    assert "δ1 = (δ2 W2ᵀ) ⊙ each_own′(z1)" in tg.explain(loss)._repr_html_()

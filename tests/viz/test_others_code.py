@@ -47,8 +47,8 @@ def test_each_named_value_has_the_textbooks_equation():
         "A1 = relu(Z1)",
         "Z2 = W2 A1 + b2",
         "A2 = σ(Z2)",
-        "L = −(Σ (Y ⊙ log(A2) + (1 − Y) ⊙ log(1 − A2))) / 5",
-        "∂L/∂A2 = ((1 − Y) / (1 − A2) − Y / A2) / 5",
+        "L = −(Σ (Y ⊙ log(A2) + c ⊙ log(1 − A2))) / 5",
+        "∂L/∂A2 = (c / (1 − A2) − Y / A2) / 5",
         "∂L/∂Z2 = (A2 − Y) / 5",
         "∂L/∂b2 = Σ ∂L/∂Z2",
         "∂L/∂W2 = ∂L/∂Z2 A1ᵀ",
@@ -67,8 +67,8 @@ def test_each_named_value_has_the_textbooks_equation():
         ({"sigmoid": lambda z: np.exp(z) / (np.exp(z) + 1)}, "A2 = σ(Z2)"),
         ({"sigmoid": lambda z: 0.5 + np.tanh(z / 2) / 2}, "∂L/∂Z2 = (A2 − Y) / 5"),
         ({"sigmoid": lambda z: 1 / (1.01 + np.exp(-z))}, "A2 = 1 / (1.01 + exp(−Z2))"),
-        ({"relu": lambda z: z * (z > 0)}, "∂L/∂Z1 = ∂L/∂A1 ⊙ [Z1 > 0]"),
-        ({"relu": lambda z: np.where(z > 0, z, 0)}, "∂L/∂Z1 = ∂L/∂A1 ⊙ [Z1 > 0]"),
+        ({"relu": lambda z: z * (z > 0)}, "∂L/∂Z1 = ∂L/∂A1 ⊙ c1"),
+        ({"relu": lambda z: np.where(z > 0, z, 0)}, "∂L/∂Z1 = ∂L/∂A1 ⊙ mask"),
         ({"relu": lambda z: np.clip(z, 0, None)}, "A1 = relu(Z1)"),
         ({"relu": lambda z: np.clip(z, 0, 50)}, "A1 = clip(Z1, 0, 50)"),
         (
@@ -111,7 +111,7 @@ def test_an_input_that_equals_the_target_is_not_taken_for_it():
     W, x = Value([[0.3, -0.2], [0.1, 0.7]]), np.array([0.0, 1.0])
     z = W @ x
     loss = -np.log((np.exp(z) / np.exp(z).sum())[1])
-    assert "δ = softmax(z) − onehot(y)" in equations(loss)
+    assert "δ = softmax(z) − onehot(1)" in equations(loss)
 
 
 def test_logits_with_no_name_get_the_short_form_too():
@@ -151,9 +151,9 @@ def test_a_long_equation_gives_names_to_its_parts():
     assert f"{first}\n    where             {parts[0]}" in str(explanation.steps[2])
 
 
-def test_one_minus_the_target_is_written_out_everywhere():
-    assert "1 − Y 1×5" in two_layers(drawn_text) and "•" not in two_layers(drawn_text)
-    assert "(1 − Y) ⊙ log(1 − A2))) / 5, back to A2" in " ".join(captions(two_layers(tg.explain)))
+def test_an_array_that_numpy_made_is_given_by_its_numbers():
+    assert "    c = [[1, 0, 0, 1, 0]]\n" in str(two_layers(tg.explain).summary)
+    assert "c ⊙ log(1 − A2))) / 5, back to A2" in " ".join(captions(two_layers(tg.explain)))
 
 
 def test_the_argument_of_a_named_call_is_one_formula():

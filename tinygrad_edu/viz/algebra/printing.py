@@ -120,10 +120,7 @@ class Printer:
         return form.format(spell(f.label), spell(f.by)), FRACTION
 
     def _constant(self, f: Formula) -> tuple[str, int]:
-        written = spelling.as_constant(f.numbers, 6)
-        for word, number in ("zeros", 0), ("ones", 1):
-            if f.ndim and np.all(f.numbers == number):
-                written = f"{word}({', '.join(map(str, f.shape))})"
+        written = spelling.filling(f.numbers) or spelling.as_constant(f.numbers, 6)
         is_plain = f.ndim == 0 and written.lstrip("-").replace(".", "").isdecimal()
         return written if is_plain else self._words(written), SUM if written[0] == "-" else WHOLE
 
@@ -162,7 +159,8 @@ class Printer:
             key = key_as_typed(f.settings, map(self, f.args[1:]), self._words)
             if op.name == "index":
                 return self(f.args[0], WHOLE) + key
-            return self._words("place") + self._bracket(f"{self(f.args[0])}, {key}")
+            shape = self._words(f"shape={f.shape}")
+            return self._words("place") + self._bracket(f"{self(f.args[0])}, {key}, {shape}")
         # A bare `a = b` would read as a keyword.
         parts = [self(arg, SUM) for arg in f.args[:MOST_TERMS]]
         if len(f.args) > MOST_TERMS:

@@ -10,7 +10,7 @@ from tinygrad_edu.viz.style import one_line, printable
 LONGEST = 24
 USUAL = {"keepdims": "False", "n": "1", "ddof": "0", "stride": "1", "padding": "0"}
 USUAL |= {"rest": "()", "named": "{}"}
-UNSHOWN = ("edges", "eps")
+UNSHOWN = ("edges",)
 PAIRS = ("size", "stride", "padding")  # Of a height and a width, which are mostly the same.
 
 

@@ -67,6 +67,14 @@ def name_as_latex(name: str, dotted: bool = False) -> str:
     return written + (f"^{{({above})}}" if above else "") + (f"_{{{lowered}}}" if lowered else "")
 
 
+def filling(numbers: Data) -> str:
+    """`zeros(2, 3)` or `ones(2, 3)` if that is the whole tensor, and else nothing."""
+    for word, number in ("zeros", 0), ("ones", 1):
+        if np.ndim(numbers) and np.all(numbers == number):
+            return f"{word}({', '.join(map(str, np.shape(numbers)))})"
+    return ""
+
+
 def as_constant(numbers: Data, digits: int) -> str:
     """The same as `in_figures`, except that 1.0000001 must not read as 1."""
     text = in_figures(numbers, digits)

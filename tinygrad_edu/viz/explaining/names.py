@@ -1,26 +1,23 @@
 """A name for every box in a graph, different for each, so that formulas can speak of it."""
 
-import itertools
 import re
-from collections import Counter, defaultdict
 from collections.abc import Hashable
 
 import numpy as np
 
-from tinygrad_edu.ops import elementwise, linalg, losses, shapes
-from tinygrad_edu.ops.op import Data
-from tinygrad_edu.viz.algebra.formula import Formula
+from tinygrad_edu.ops import elementwise, losses, shapes
+from tinygrad_edu.ops.op import Data, Op
+from tinygrad_edu.viz.algebra.formula import Formula, as_formula
+from tinygrad_edu.viz.algebra.spelling import filling
 from tinygrad_edu.viz.graphs.box import Box
-from tinygrad_edu.viz.graphs.derived import derived
+from tinygrad_edu.viz.graphs.variables import distinct
 from tinygrad_edu.viz.style import one_line, printable
 
 LONGEST_NAME = 60
-STAND_INS = {"x": "c", "X": "C", "y": "c", "z": "s", "a": "h"}
+STAND_INS = {"z": "s", "a": "h", "c": "k", "i": "j"}
 TOO_PLAIN = (elementwise.negative, elementwise.identity, shapes.cast)
 WEIGHTED_SUMS = ("@", "linear", "conv2d")
-
-# What a raw array with no variable is usually called, by the operation that reads it.
-RAW_ARRAYS = {"@": "x", "-": "y", "index": "i"}
+USUAL = {"b": "mask", "i": "i", "u": "i"}  # For a nameless raw array, by the kind of its dtype.
 
 
 def is_function_of_one(box: Box) -> bool:
@@ -58,15 +55,16 @@ class Names:
         wishes: dict[Hashable, str] = {}  # In the order of the forward pass.
         ours: dict[Box, str] = _by_role(order)
         self._zs = {box for box, role in ours.items() if role == "z"}
+        one_hots: set[Box] = set()  # `cross_entropy` turns labels into these rows.
         for box in reversed(order):
             for position, source in enumerate(box.parents):
-                if source not in wishes and (source.nodes or source.ndim):
+                is_written_out = not source.ndim or (not source.name and filling(source.array))
+                if source not in wishes and (source.nodes or not is_written_out):
                     wishes[source] = _label(source)
                     if not source.nodes:
-                        is_target = box.op is losses.cross_entropy and position == 1
-                        is_one_hot = is_target and _is_one_hot(source.array)
-                        wishes[source] = "onehot(y)" if is_one_hot else wishes[source]
-                        ours[source] = _usual(box, source)
+                        ours[source] = USUAL.get(source.array.dtype.kind, "c")
+                        if box.op is losses.cross_entropy and position and _is_one_hot(source):
+                            one_hots.add(source)
             wishes[box] = _label(box)
         # Our own letters give way to labels such as x or z1.
         in_use = {wish.rstrip("0123456789") for wish in wishes.values()}
@@ -81,9 +79,11 @@ class Names:
             wishes[root], wishes["loss"] = wishes.get(root) or _label(root) or "output", "L"
 
         self.unnamed = {thing for thing, wish in wishes.items() if not wish}
-        self.of = _distinct(wishes)
+        self.of = distinct(wishes)
         self.loss = self.of.get("loss", self.of[root])
-        self._taken, self._derived = set(self.of.values()), derived(order, self.of)
+        self._taken = set(self.of.values())
+        self._labels = {box: Formula(box.array.argmax(-1), self.of[box]) for box in one_hots}
+        self.of |= {box: f"onehot({self.of[box]})" for box in one_hots}
 
     def is_weighted_sum(self, box: Box) -> bool:
         """Whether `box` is the z of a layer, whatever it is called."""
@@ -97,11 +97,17 @@ class Names:
 
     def value(self, box: Box, data: Data) -> Data:
         """The name of a box, as a Formula. A raw number stays what it is."""
-        if box in self._derived or box not in self.of:
-            return self._derived.get(box, data)
+        if box in self._labels:
+            return one_hot(self._labels[box], data.shape[-1])
+        if box not in self.of:
+            return Formula(data) if box.ndim else data
         if box in self.unnamed and not box.requires_grad and not box.ndim:
             return Formula(data)
         return Formula(data, self.of[box])
+
+    def unused(self, name: str) -> str:
+        """A name for something that has no box, such as the seed."""
+        return self.unused(name + "_") if name in self._taken else name
 
     def gradient(self, box: Box, data: Data) -> Formula:
         """The name of a box's gradient: ∂L/∂w, or δ1 for ∂L/∂z1."""
@@ -114,27 +120,10 @@ def _label(box: Box) -> str:
     return one_line(printable(box.name), LONGEST_NAME) if box.name else ""
 
 
-def _usual(reader: Box, raw: Box) -> str:
-    if reader.op is linalg.matmul and raw.ndim > 1:
-        return "X"
-    return "mask" if raw.array.dtype == bool else RAW_ARRAYS.get(reader.primitive.name, "c")
+def one_hot(labels: Formula, classes: int) -> Formula:
+    """For each label, a row of zeros with a 1 at that place."""
+    return as_formula(Op("onehot", lambda k: 1.0 * (k[..., None] == np.arange(classes)))(labels))
 
 
-def _distinct(wishes: dict[Hashable, str]) -> dict[Hashable, str]:
-    """Number the names that things share: W gives W1 and W2, and z1 gives z1_1 and z1_2."""
-    counts = Counter(wishes.values())
-    taken = {wish for wish, count in counts.items() if wish and count == 1}
-    counters: dict[str, itertools.count[int]] = defaultdict(lambda: itertools.count(1))
-    names = {}
-    for thing, wish in wishes.items():
-        name = wish
-        if counts[wish] > 1 or not wish:
-            stem = wish + "_" if wish and not wish[-1].isalpha() else wish or "v"
-            name = next(new for n in counters[stem] if (new := f"{stem}{n}") not in taken)
-            taken.add(name)
-        names[thing] = name
-    return names
-
-
-def _is_one_hot(rows: Data) -> bool:
-    return bool(np.isin(rows, (0, 1)).all())
+def _is_one_hot(rows: Box) -> bool:
+    return bool(np.isin(rows.array, (0, 1)).all() and np.all(rows.array.sum(-1) == 1))

@@ -15,6 +15,7 @@ from tinygrad_edu.ops.piecewise import gate
 from tinygrad_edu.ops.shapes import broadcast
 from tinygrad_edu.viz.algebra.formula import Formula, as_formula, assumptions
 from tinygrad_edu.viz.algebra.printing import only_if
+from tinygrad_edu.viz.algebra.spelling import filling
 from tinygrad_edu.viz.explaining.names import Names, is_function_of_one
 from tinygrad_edu.viz.graphs.box import Box
 from tinygrad_edu.viz.graphs.composite import Composite, fitted
@@ -121,7 +122,8 @@ class Rules:
             if np.isfinite(shielded(0)).all():
                 return as_formula(shielded(share))
         if selected is not None and not np.isfinite(share.numbers).all():
-            share = gate(share, Formula(selected if op.elementwise else selected.any(), "selected"))
+            name = self.names.unused(f"selected_{self.names.of[box]}")
+            share = gate(share, Formula(selected if op.elementwise else selected.any(), name))
         return as_formula(fitted(share, np.shape(box.inputs[position].array)))
 
     def slope(self, box: Box, position: int, numbers: Data) -> Formula:
@@ -138,7 +140,8 @@ class Rules:
 def _is_readable(share: Formula, upstream: Formula, is_call: bool) -> bool:
     if not is_call:
         return share.length - upstream.length <= LONGEST_RULE
-    has_raw_array = any(leaf.ndim and not leaf.label for leaf in share.leaves())
+    nameless = (leaf.numbers for leaf in share.leaves() if leaf.ndim and not leaf.label)
+    has_raw_array = not all(map(filling, nameless))
     return share.length - upstream.length <= LONGEST_FOR_A_CALL and not has_raw_array
 
 

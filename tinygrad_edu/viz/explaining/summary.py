@@ -34,7 +34,7 @@ class Equation:
 
     def __init__(self, box: Box, left: Formula, right: Formula) -> None:
         self.box, self.left, self.right = box, left, right
-        self.node: Any = box.nodes[0]
+        self.node: Any = box.nodes[0] if box.nodes else None
         self.roughly: Formula | None = None  # The textbook's form, if an ε keeps it from holding.
 
     @property
@@ -65,7 +65,8 @@ class Equation:
 class Summary:
     """Equations for the `forward` pass, the `backward` pass, and the `slopes` that it mentions.
 
-    `summary["δ1"]` finds an equation by its left side.
+    `given` has the numbers behind each name that the user did not choose, such as the x of a raw
+    array. `summary["δ1"]` finds an equation by its left side.
     """
 
     def __init__(self, derivation: Derivation) -> None:
@@ -79,6 +80,7 @@ class Summary:
         self._has_short_cut = False
         self._derive()
         self.forward = self._definitions()
+        self.given = self._given()
 
     def _short_forms(self) -> dict[Box, Box]:
         """For each result, youngest first, the box that says how it was made."""
@@ -95,7 +97,8 @@ class Summary:
     def _derive(self) -> None:
         root, edges = self._derivation.root, self._derivation.edges
         is_seeded = self._derivation.is_seeded
-        seed = Formula(self._derivation.grad(root), "seed") if is_seeded else ones_for(root)
+        seed = Formula(self._derivation.grad(root), self._names.unused("seed"))
+        seed = seed if is_seeded else ones_for(root)
         waiting = Counter(source for made in self._made.values() for _, source in edges(made))
         shares = defaultdict(list, {root: [seed]})
         logits = {made.parents[0] for made in self._made.values() if made.op in PREDICTIONS}
@@ -160,6 +163,20 @@ class Summary:
                 found.append(Equation(box, self._names.value(box, box.array), right))
         return found[::-1]
 
+    def _given(self) -> list[Equation]:
+        """An equation for each name that has none yet, unless it is a label or a variable."""
+        variables = self._derivation.graph.variables
+        boxes = {name: box for box, name in self._names.of.items() if isinstance(box, Box)}
+        known, given = {equation.left.label for equation in self}, []
+        for leaf in (leaf for equation in self for leaf in equation.right.leaves()):
+            if leaf.label and not leaf.by and leaf.label not in known:
+                known.add(leaf.label)
+                box = boxes.get(leaf.label) or Box([], array=leaf.numbers)
+                own = variables.name(box.nodes[0]) if box.nodes else variables.holding(box.array)
+                if leaf.label != own:
+                    given.append(Equation(box, leaf, Formula(leaf.numbers)))
+        return given
+
     def _written_out(self, kept: set[str], longest: int) -> Rules:
         """Rules that write an unnamed box as its formula, if that is short and it is not `kept`."""
         formulas: dict[Box, Formula] = {}
@@ -179,7 +196,7 @@ class Summary:
         return iter([*self.forward, *self.backward, *self.slopes])
 
     def __getitem__(self, name: str) -> Equation:
-        for equation in self:
+        for equation in *self, *self.given:
             left = equation.left
             # L answers for the loss, whatever its name, and ∂L/∂z1 for δ1.
             is_gradient = left.by or (left.label.startswith("δ") and equation in self.backward)
@@ -199,10 +216,14 @@ class Summary:
         ]
         return [section for section in sections if section[1]]
 
+    def _with_given(self) -> list[tuple[str, list[Equation]]]:
+        """The stepper leaves those out, since its picture shows them."""
+        return [("Given", self.given)] * bool(self.given) + self.sections()
+
     def latex(self) -> str:
         """The equations as an `align*` environment, which needs amsmath."""
         lines = []
-        for title, equations in self.sections():
+        for title, equations in self._with_given():
             lines += [rf"& \textbf{{{title}}}", *(equation.latex() for equation in equations)]
         return "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}"
 
@@ -210,7 +231,7 @@ class Summary:
 
     def __repr__(self) -> str:
         lines = []
-        for title, equations in self.sections():
+        for title, equations in self._with_given():
             lines += [title, *(indent(repr(equation), "    ") for equation in equations)]
         return "\n".join(lines)
 

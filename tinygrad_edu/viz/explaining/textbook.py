@@ -5,6 +5,7 @@ Each test is on numbers: those of the pass, and others, since one point may agre
 
 import itertools
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from tinygrad_edu.ops.op import Data, Op, Settings
 from tinygrad_edu.ops.piecewise import relu
 from tinygrad_edu.ops.probabilities import softmax_op
 from tinygrad_edu.viz.algebra.formula import Formula, as_formula
+from tinygrad_edu.viz.explaining.names import one_hot
 from tinygrad_edu.viz.explaining.rules import Derivation
 from tinygrad_edu.viz.graphs.box import Box, Input
 from tinygrad_edu.viz.graphs.merging import own_steps
@@ -43,10 +45,9 @@ def _is_like(spelled: Data, known: Data) -> bool:
     return bool(is_close[1:-1].all() and (is_close | has_overflowed).all())
 
 
-def _moved(z: Box) -> Data:
-    """Other numbers, near those of z."""
-    steps = np.cos(np.arange(z.array.size, dtype=z.array.dtype)) / 2
-    return z.array + steps.reshape(z.array.shape)
+def _elsewhere(z: Box) -> Data:
+    """Other numbers for z. They are moderate, since far from 0 any loss may look like a line."""
+    return np.cos(np.arange(z.array.size, dtype=z.array.dtype)).reshape(z.array.shape)[()]
 
 
 def _softmaxes(z: Box) -> list[tuple[Op, Settings]]:
@@ -102,7 +103,7 @@ class Textbook:
         for op, settings in [(op, {}) for op in ACTIVATIONS] if is_entrywise else _softmaxes(z):
             if not agree(op(z.array, **settings), box.array):
                 continue
-            known = {z: PROBES if is_entrywise else _moved(z).astype(float)}
+            known = {z: PROBES if is_entrywise else _elsewhere(z).astype(float)}
             for step in reversed(steps):
                 inputs = (known.get(given.source, given.array) for given in step.inputs)
                 known[step] = step.primitive.forward(*inputs, **step.settings)
@@ -121,21 +122,26 @@ class Textbook:
         counts = sorted({1, np.size(grad), *np.shape(grad)}) if np.any(grad) else []
         for (op, settings), count in itertools.product([(sigmoid, {}), *_softmaxes(z)], counts):
             prediction = op(name, **settings)
-            target = self._target(prediction.numbers - count * grad, z, op is softmax_op)
-            if target is None:
+            wanted = prediction.numbers - count * grad
+            if not (np.min(wanted) > -ROUGHLY and np.max(wanted) < 1 + ROUGHLY):
                 continue
-            known, moved_grad = self._pass_at(z, _moved(z))
-            moved = op(_moved(z), **settings)
-            pairs = [(prediction.numbers, grad), (moved, moved_grad)]
-            pairs = [((predicted - target.numbers) / count, wanted) for predicted, wanted in pairs]
-            if all(agree(*pair, ROUGHLY) for pair in pairs):
-                for box in self.derivation.order:
-                    if box.name and agree(
-                        box.gathered([known.get(n, 0) for n in box.nodes]), moved
-                    ):
-                        prediction = self.names.value(box, box.array)
-                is_exact = all(agree(*pair) for pair in pairs)
-                return as_formula((prediction - target) / count), is_exact
+            for target in self._targets(z, op is softmax_op):
+                short = (prediction.numbers - target.numbers) / count
+                if not agree(short, grad, ROUGHLY):
+                    continue
+                try:
+                    known, moved_grad = self._pass_at(z, _elsewhere(z))
+                except (ValueError, ArithmeticError):  # A cross-entropy is defined for every z.
+                    return None
+                moved = op(_elsewhere(z), **settings)
+                moved_short = (moved - target.numbers) / count
+                if agree(moved_short, moved_grad, ROUGHLY):
+                    for box in self.derivation.order:
+                        numbers = box.gathered([known.get(node, np.nan) for node in box.nodes])
+                        if box.name and agree(numbers, moved):
+                            prediction = self.names.value(box, box.array)
+                    is_exact = agree(short, grad) and agree(moved_short, moved_grad)
+                    return as_formula((prediction - target) / count), is_exact
         return None
 
     def _pass_at(self, z: Box, numbers: Data) -> tuple[dict[Node, Data], Data]:
@@ -153,19 +159,20 @@ class Textbook:
     def _after(self, z: Box) -> list[Node]:
         return downstream(self.derivation.backward.order, z.nodes)
 
-    def _target(self, numbers: Data, z: Box, has_classes: bool) -> Formula | None:
-        """The constant with about these numbers that is read after z, or else labels of 0 and 1."""
-        if not (np.min(numbers) > -ROUGHLY and np.max(numbers) < 1 + ROUGHLY):
-            return None
-        readers = map(self.derivation.graph.box, self._after(z) if z.ndim else [])
-        constants = [s for box in readers for s in box.parents if s.ndim and not s.requires_grad]
-        for box in sorted(constants, key=lambda box: not box.name):
-            if agree(numbers, box.array, ROUGHLY):
-                return as_formula(self.names.value(box, box.array))
-        labels = np.round(numbers)
-        if np.abs(labels - numbers).max() > ROUGHLY:
-            return None
-        if not has_classes:
-            return None if "y" in self.names.of.values() else Formula(labels, "y")
-        held = (box.name for box in constants if np.array_equal(box.array, labels.argmax(-1)))
-        return Formula(labels, f"onehot({next(filter(str.isidentifier, held), 'y')})")
+    def _targets(self, z: Box, has_classes: bool) -> Iterator[Formula]:
+        """What the loss might compare z with: the constants and the indices that it reads."""
+        readers = dict.fromkeys(map(self.derivation.graph.box, self._after(z)))
+        constants = [s for box in readers for s in box.parents if not s.requires_grad]
+        constants.sort(key=lambda box: not box.name)
+        found = [as_formula(self.names.value(box, box.array)) for box in constants]
+        yield from (f for f in found if f.ndim and f.shape == z.array.shape)
+        if not has_classes:  # A lone 0 or 1 may be anything, so it is written as a number.
+            yield from map(Formula, (0, 1))
+            yield from (f for f in found if not f.ndim)
+            return
+        found += [Formula(np.int64(k)) for k in range(z.array.size if z.ndim == 1 else 0)]
+        for labels in (f for f in found if f.dtype.kind in "iu"):
+            if labels.shape == z.array.shape[:-1]:
+                yield one_hot(labels, z.array.shape[-1])
+            if z.ndim == 2 and labels.shape == z.array.shape[1:]:  # A sample in each column.
+                yield one_hot(labels, len(z.array)).T

@@ -30,7 +30,9 @@ class Box:
     neurons: Sequence[Neuron] = ()  # If the nodes are the z of scalar neurons.
     hidden: frozenset[Node] = frozenset()  # Parameters that a picture counts as inside the box.
     shares_steps: bool = False  # Whether another result of the same call has inner nodes of this.
+    is_joined: bool = False  # Whether it is a folded neuron, sum or stack of many scalars.
     inputs: Sequence["Input"] = ()  # `Graph.inputs` fills these in.
+    on_arrays: Op | None = None  # The function of that name keeps its result here.
 
     @property
     def primitive(self) -> Op:

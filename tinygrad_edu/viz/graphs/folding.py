@@ -5,27 +5,19 @@ that do the same thing to the same boxes share a box, which also folds the sampl
 """
 
 import functools
-import operator
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any
 
-import numpy as np
-
-from tinygrad_edu.engine import Value
-from tinygrad_edu.engine.graph import backward_order
 from tinygrad_edu.engine.inspection import is_all_scalar
-from tinygrad_edu.engine.mode import recording
 from tinygrad_edu.engine.node import Node
 from tinygrad_edu.ops.elementwise import add
-from tinygrad_edu.ops.linalg import linear
-from tinygrad_edu.ops.op import Data, Op
-from tinygrad_edu.ops.shapes import Shape
-from tinygrad_edu.viz.graphs.box import Box, Input, Use, data_of, parent_of
-from tinygrad_edu.viz.graphs.composite import Composite
+from tinygrad_edu.ops.shapes import Shape, stack_op
+from tinygrad_edu.viz.graphs.box import Box, Use, data_of, parent_of
 from tinygrad_edu.viz.graphs.layering import Layer, Neuron
 from tinygrad_edu.viz.graphs.merging import own_steps
+from tinygrad_edu.viz.graphs.on_arrays import on_arrays as on_arrays
 
 
 def fold(
@@ -39,11 +31,13 @@ def fold(
             continue
         operands = group.operands or [] if group else [[(node, i)] for i in range(len(node.inputs))]
         step, inner = (group, group.inner) if group else (node, ())
-        # Leaves have no box yet and count as alike, so each sample may have inputs of its own.
-        sources = tuple(frozenset(boxes.get(parent_of(use)) for use in uses) for uses in operands)
+        is_sum = bool(group and group.is_joined and not group.neurons)
+        sources = tuple(_sources(uses, boxes, is_sum) for uses in operands)
         name, op = without_index(node.label), step.primitive
-        likeness = op.name, node.op, str(node.settings), name, sources, len(inner)
-        key = likeness if is_all_scalar(node) and not (group and group.shares_steps) else id(node)
+        inside = _constants_inside(group) if group and not group.is_joined else len(inner)
+        likeness = op.name, node.op, str(node.settings), str(step.settings), name, sources, inside
+        is_scalar = is_all_scalar(node) and not any(parent_of(uses[0]).ndim for uses in operands)
+        key = likeness if is_scalar and not (group and group.shares_steps) else id(node)
         if key not in alike:
             alike[key] = Box([], name, None, op, step.settings, [[] for _ in operands], [], (), [])
         box = alike[key]
@@ -53,40 +47,83 @@ def fold(
         if group:
             box.inner += inner
             box.neurons += group.neurons
+            box.is_joined = group.is_joined
             box.hidden, box.shares_steps = box.hidden | group.hidden, group.shares_steps
         boxes |= dict.fromkeys([node, *inner], box)
 
     for box in alike.values():
         box.shape = arranged(len(box.nodes), len({str(node.label) for node in box.nodes}))
+        for uses in () if box.is_joined else box.operands:  # exp(z) has the shape of z.
+            source = boxes.get(parent_of(uses[0]))
+            if source and len(source.nodes) == len(box.nodes) and len(box.shape) == 1:
+                box.shape = source.shape
         box.array = box.gathered([node.array for node in box.nodes])
         _add_leaves(box, boxes)
     return boxes
 
 
+def _sources(uses: list[Use], boxes: dict[Node, Box], is_sum: bool) -> Hashable:
+    """Leaves have no box yet and count as alike, so each sample may have inputs of its own."""
+    parents = map(parent_of, uses)
+    if not is_sum:
+        return frozenset(map(boxes.get, parents))
+    # Each kind of term has its own Σ, which must be equally long in all the sums of a box.
+    kinds = (
+        boxes.get(x) or (without_index(x.label), x.requires_grad, x.is_literal) for x in parents
+    )
+    return frozenset(Counter(kinds).items())
+
+
+def _constants_inside(call: Box) -> Hashable:
+    """Two calls of one function are alike if they took the same steps with the same numbers."""
+    steps, shown = (*call.nodes, *call.inner), {use for uses in call.operands or [] for use in uses}
+    return tuple(
+        (step.op, parent.is_literal and (step, i) not in shown and parent.array.tobytes())
+        for step in steps
+        for i, parent in enumerate(step.parents)
+    )
+
+
 def _groups(
     results: list[Node], neurons: dict[Node, Neuron], merged: dict[Node, Box]
 ) -> dict[Node, Box]:
-    """Under each of its steps, what folds as one: a call, a neuron, or a sum of many terms."""
+    """Under each of its steps, what folds as one: a call, a neuron, a long sum or a stack."""
     groups = dict(merged)
     for z, neuron in neurons.items():
         x, weights = ([(product, position) for product in neuron.products] for position in (1, 0))
         operands = [x, weights, [(neuron.sums[0], 0)]]  # In the order of the primitive `linear`.
         inner = neuron.products + neuron.sums[:-1]
-        box = Box([z], op=add, operands=operands, inner=inner, neurons=[neuron])
+        box = Box([z], op=add, operands=operands, inner=inner, neurons=[neuron], is_joined=True)
         groups |= dict.fromkeys([z, *inner], box)
-    sums = {
-        node: None for node in results if node.op is add and not node.ndim and node not in groups
-    }
-    uses = Counter(parent for node in results for parent in node.parents) if sums else Counter()
-    for node in (node for node in reversed(sums) if node not in groups):
-        steps = own_steps(node, uses, lambda step: step in sums and not step.label)
-        if steps[1:]:
-            box = Box([node], op=add, inner=steps[1:])
+    uses = Counter(parent for node in results for parent in node.parents)
+
+    def is_free(node: Node) -> bool:
+        is_stack = node.op is stack_op and node.settings["axis"] == 0
+        return node not in groups and (is_stack or (node.op is add and not node.ndim))
+
+    def may_join(last: Node, step: Node) -> bool:
+        return is_free(step) and step.op is last.op and not step.label and uses[step] == 1
+
+    for node in filter(is_free, reversed(results)):
+        steps = own_steps(node, uses, functools.partial(may_join, node))
+        terms = [*_terms(node, set(steps))]
+        if (steps[1:] or node.ndim) and not any(parent_of(term).ndim for term in terms):
+            if node.op is add:  # Python's `sum` starts from a 0, which the user never wrote.
+                terms = [t for t in terms if not parent_of(t).is_literal or data_of(t) != 0]
+            box = Box([node], op=node.op, operands=[terms], inner=steps[1:], is_joined=True)
             groups |= dict.fromkeys(steps, box)
-            terms = [(s, i) for s in steps for i in (0, 1) if groups.get(s.parents[i]) is not box]
-            # Python's `sum` starts from a 0, which the user never wrote.
-            box.operands = [[t for t in terms if not parent_of(t).is_literal or data_of(t) != 0]]
     return groups
+
+
+def _terms(last: Node, steps: set[Node]) -> Iterator[Use]:
+    """What `steps` read from outside, from left to right. A sum may be too deep for recursion."""
+    waiting = [(last, i) for i in range(len(last.parents))][::-1]
+    while waiting:
+        parent = parent_of(use := waiting.pop())
+        if parent in steps:
+            waiting += [(parent, i) for i in range(len(parent.parents))][::-1]
+        else:
+            yield use
 
 
 def arranged(count: int, columns: int) -> Shape:
@@ -98,59 +135,6 @@ def arranged(count: int, columns: int) -> Shape:
 
 def without_index(name: object) -> str:
     return re.sub(r"\[[\d,]+\]$", "", str(name))
-
-
-def on_arrays(box: Box) -> Op:
-    """What the scalars of a folded box do one by one, as one operation on its inputs' arrays."""
-    op, inputs = box.primitive, box.inputs
-
-    def function(*arrays: Any) -> Any:
-        if box.neurons:
-            x, W, b = arrays
-            if W.ndim == 2:
-                return linear(x, W, b)
-            return (x @ W if box.neurons[0].sums[1:] else x * W) + b
-        if op is add and box.inner:
-            totals = [x.sum(-1 if box.shape else None) if x.ndim > box.ndim else x for x in arrays]
-            return functools.reduce(operator.add, totals)
-        picked = map(_picked, arrays, inputs)
-        return op.forward(*picked) if isinstance(op, Composite) else op(*picked, **box.settings)
-
-    is_plain = (not box.inner or isinstance(op, Composite)) and all(
-        len(each.source.nodes) <= 1 for each in inputs
-    )
-    if is_plain and len(box.nodes) == 1:
-        return op
-    # Scalars can be wired in ways that no short formula describes.
-    return _recorded(function, box) or Op("combine", lambda *arrays, **settings: box.array)
-
-
-def _picked(array: Data, given: Input) -> Data:
-    """The one entry of a folded box that is read, or else all of it."""
-    read = {parent_of(use) for use in given.uses or []}
-    if len(read) > 1 or len(given.source.nodes) <= 1:
-        return array
-    return array[np.unravel_index(given.source.nodes.index(read.pop()), array.shape)]
-
-
-def _recorded(function: Callable[..., Any], box: Box) -> Op | None:
-    """`function` as an operation, if it gives the box's numbers."""
-    if len({each.place for each in box.inputs}) < len(box.inputs) and box.neurons:
-        return None
-    arguments = [Value(each.array, requires_grad=each.source.requires_grad) for each in box.inputs]
-    try:
-        with recording(True), np.errstate(all="ignore"):
-            out = function(*arguments)
-    except (ValueError, TypeError, IndexError):  # The shapes or the operands do not fit together.
-        return None
-    if out.shape != box.shape or not np.allclose(out.array, box.array, equal_nan=True):
-        return None
-    op = box.primitive
-    is_one_step = list(map(id, out.parents)) == list(map(id, arguments))
-    if is_one_step and (out.op is op or box.neurons):
-        return out.op  # type: ignore[no-any-return]
-    name = op.name if isinstance(op, Composite) else ""
-    return Composite(name, backward_order(out), list(arguments))
 
 
 def _parameters(neurons: dict[Node, Neuron]) -> dict[Node, Box]:
@@ -182,4 +166,5 @@ def _add_leaves(reader: Box, boxes: dict[Node, Box]) -> None:
                 alike.setdefault((without_index(leaf.label), leaf.requires_grad), []).append(use)
         for (name, _), found in alike.items():
             columns = len(reader.neurons[0].products) if is_x else 1
+            found.sort(key=lambda use: parent_of(use).birth)  # So that w[1] is the user's w[1].
             boxes |= _leaves(found, name or ("x" if is_x else ""), columns)

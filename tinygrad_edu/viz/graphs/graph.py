@@ -1,7 +1,6 @@
 """The graph behind a Value as a reader sees it, in boxes. Pictures and formulas both read this."""
 
 import functools
-import hashlib
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from typing import Any
 
@@ -10,15 +9,16 @@ import numpy as np
 from tinygrad_edu.engine import Value
 from tinygrad_edu.engine.graph import backward_order
 from tinygrad_edu.engine.node import Node
-from tinygrad_edu.ops.dropout import dropout_op
 from tinygrad_edu.ops.linalg import linear
 from tinygrad_edu.ops.losses import LOSSES
 from tinygrad_edu.ops.op import Data
 from tinygrad_edu.viz.graphs import folding
 from tinygrad_edu.viz.graphs.box import Box, Input, Use, data_of, parent_of
-from tinygrad_edu.viz.graphs.layering import LAYERS, Neuron, find_neurons
+from tinygrad_edu.viz.graphs.constants import constants
+from tinygrad_edu.viz.graphs.layering import Neuron, find_neurons
 from tinygrad_edu.viz.graphs.merging import Merger
-from tinygrad_edu.viz.graphs.variables import Variables
+from tinygrad_edu.viz.graphs.on_arrays import layer_width, samples_of
+from tinygrad_edu.viz.graphs.variables import Variables, distinct
 
 LARGEST_UNFOLDED = 1000  # In results. Only in so small a graph do a neuron's raw inputs get names.
 
@@ -68,7 +68,7 @@ class Graph:
 
     def box(self, node: Node) -> Box:
         """The box that holds a Value."""
-        box = self._boxes.get(node)
+        box = self._boxes.get(node) or (None if node.op else self._constants.get(node))
         if box is None:
             array = self.output.read() if node is self.output else node.array
             name = self.variables.name(node)
@@ -81,6 +81,15 @@ class Graph:
         for box in boxes:
             self.inputs(box)
         return boxes
+
+    def names(self, boxes: Collection[Box]) -> dict[Box, str]:
+        """The names of some boxes. Namesakes are numbered, as they are in the whole graph."""
+        names = [box.name for box in boxes if box.name]
+        if len(set(names)) == len(names):
+            return {box: box.name for box in boxes}
+        in_order = (each for box in self.order()[::-1] for each in (*box.parents, box))
+        numbered = distinct({box: box.name for box in in_order if box.name})
+        return {box: numbered.get(box, "") for box in boxes}
 
     def inputs(self, box: Box) -> Sequence[Input]:
         """What a box reads."""
@@ -109,32 +118,26 @@ class Graph:
             yield Input(source, source.array, place, reads)
 
     def _raw(self, reader: Box, place: int, uses: list[Use]) -> Box:
-        """The box of raw numbers. Each use of an array is a copy, so equal ones share a box."""
+        """The box of raw numbers."""
         (node, position), data = uses[0], data_of(uses[0])
-        is_target = node.op in LOSSES and position == 1
-        if reader.neurons and place == 0:  # The neurons of a layer all read the same x.
-            row = reader.neurons[0].row
-            first = {p for neuron in reader.neurons if neuron.row == row for p in neuron.products}
-            uses = [use for use in uses if use[0] in first] or uses
-            return Box([], "x", _table(uses, len(reader.neurons[0].products)))
-        if position == 1 and (name := self._neuron_inputs.get(node)):
+        if reader.neurons and place == 0:
+            first = set(samples_of(reader))
+            uses = [use for use in uses if use in first]
+            return Box([], "x", _table(uses, len(uses) * layer_width(reader) // len(reader.nodes)))
+        if position == 1 and not reader.shape and (name := self._neuron_inputs.get(node)):
             return self._raw_boxes.setdefault((name, float(data)), Box([], name, data))
         if node.op is linear and position == 2 and not data.any():  # A layer with no bias.
             return Box([], "", data.dtype.type(0))
+        if np.ndim(data):
+            return self._constants[node.parents[position]]
         if any(data_of(use) != data for use in uses[1:]):
-            data = _table(uses, 1)
-        if not np.ndim(data):
-            return Box([], "y" if is_target else "", data)
-        # A target is apart from the inputs even if it has their numbers. In a browser, hash() has
-        # only 32 bits, and is the same for many small arrays.
-        key = data.shape, hashlib.sha256(data.tobytes()).digest(), is_target
-        if key not in self._raw_boxes:
-            self._raw_boxes[key] = Box([], "y" if is_target else self.variables.holding(data), data)
-        if position == 0 and node.primitive.name in LAYERS:
-            self._raw_boxes[key].name = "x"
-        if position == 1 and node.op is dropout_op:
-            self._raw_boxes[key].name = "mask"
-        return self._raw_boxes[key]
+            data = _table(uses, reader.shape[-1] if reader.shape[1:] else 1)
+        name = self.variables.holding(data) if np.ndim(data) else ""
+        return Box([], "y" if node.op in LOSSES and position == 1 else name, data)
+
+    @functools.cached_property
+    def _constants(self) -> dict[Node, Box]:
+        return constants(self.results[::-1], self.variables)
 
     @functools.cached_property
     def _neuron_inputs(self) -> dict[Node, str]:
@@ -144,4 +147,5 @@ class Graph:
 
 
 def _table(uses: list[Use], columns: int) -> Data:
-    return np.reshape(list(map(data_of, uses)), folding.arranged(len(uses), columns))[()]
+    numbers = [float(x) if type(x) is int else x for x in map(data_of, uses)]  # They are no index.
+    return np.reshape(numbers, folding.arranged(len(uses), columns))[()]

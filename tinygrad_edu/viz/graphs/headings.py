@@ -5,13 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 
 from tinygrad_edu.engine.node import Node
+from tinygrad_edu.ops.elementwise import add, identity
 from tinygrad_edu.ops.indexing import gather
 from tinygrad_edu.ops.linalg import linear
 from tinygrad_edu.ops.op import Data, Op, Settings
 from tinygrad_edu.viz.algebra.settings import as_typed, key_as_typed
-from tinygrad_edu.viz.algebra.spelling import as_constant
+from tinygrad_edu.viz.algebra.spelling import as_constant, filling
 from tinygrad_edu.viz.graphs.box import Box
 from tinygrad_edu.viz.graphs.composite import Composite
+from tinygrad_edu.viz.graphs.on_arrays import on_arrays
 from tinygrad_edu.viz.graphs.outline import MOST_PARALLEL, Arrow
 
 # How tightly each operator binds.
@@ -33,55 +35,54 @@ def formula(
     An operand without a name is a dot. Where dots could be mixed up, they and their arrows are
     marked 1st, 2nd and so on.
     """
-    op, operands = box.primitive, dict[int, list[Box]]()
-    for given in box.inputs:
+    op, operands = on_arrays(box), dict[int, Box]()
+    for position, given in enumerate(box.inputs):
         if not box.hides(given.source):
-            operands.setdefault(given.place, []).append(given.source)
-    if box.inner and not box.neurons and not isinstance(op, Composite):
+            operands[position] = given.source
+    if box.is_joined and box.op is add and not box.neurons:
         return f"sum of {sum(map(len, box.operands or [])) // len(box.nodes):,} terms", {}
-    if len(operands) > MOST_PARALLEL and op.name:
-        return _written(op, box.settings, [(f"{len(operands):,} inputs", WHOLE)], 0)[0], {}
+    if len(operands) > MOST_PARALLEL and (op.name or box.is_joined) and not box.neurons:
+        return _written(box.primitive, box.settings, [(f"{len(operands):,} inputs", WHOLE)], 0)[
+            0
+        ], {}
 
-    terms = {place: _term(sources, names) for place, sources in operands.items()}
+    terms = {place: _term(source, names) for place, source in operands.items()}
     unclear = [
         place
         for place in terms
         if any(terms[place] == terms[i] and operands[place] != operands[i] for i in terms)
     ]
     marks = {} if op.name in COMMUTATIVE else {p: _ordinal([*terms].index(p)) for p in unclear}
-    shown = [(marks[place], WHOLE) if place in marks else terms[place] for place in terms]
+    shown = {place: (marks[place], WHOLE) if place in marks else terms[place] for place in terms}
 
     if isinstance(op, Composite) and not op.name:
-        text = _written_out(op.steps[0], dict(zip(op.arguments, shown, strict=True)), None)[0]
-    elif box.neurons:
-        has_rows = len(box.nodes) > len({neuron.bias for neuron in box.neurons})
-        (x, _), (W, _), (b, _) = shown
-        is_turned = has_rows != (operands[1][0].ndim == 1)  # One neuron's weights are a column.
-        text = f"{x} {W}{'ᵀ' * is_turned} + {b}" if has_rows else f"{W}{'ᵀ' * is_turned} {x} + {b}"
-    elif {text for text, _ in shown} == {UNNAMED} and not box.settings and not names[box]:
-        text = op.name
+        arguments = {x: shown.get(i, (UNNAMED, WHOLE)) for i, x in enumerate(op.arguments)}
+        text = _written_out(op.steps[0], arguments, None)[0]
+    elif {text for text, _ in shown.values()} == {UNNAMED} and not box.settings and not names[box]:
+        text = box.primitive.name if op is identity else op.name
     else:
-        text = _written(op, box.settings, shown, np.ndim(box.inputs[0].array))[0]
-    return text, {arrow: marks[arrow.place] for arrow in arrows if arrow.place in marks}
+        text = _written(op, box.settings, [*shown.values()], np.ndim(box.inputs[0].array))[0]
+    single = (arrow for arrow in arrows if len(arrow.positions) == 1)
+    return text, {a: marks[a.positions[0]] for a in single if a.positions[0] in marks}
 
 
 def _ordinal(place: int) -> str:
     return ORDINALS[place] if place < len(ORDINALS) else f"{place + 1}th"
 
 
-def _term(sources: list[Box], names: Mapping[Box, str]) -> Term:
-    box = sources[0]
-    if box.kind == "constant" and box.ndim == 0 and len(sources) == 1:
-        return _number(box.array)
+def _term(box: Box, names: Mapping[Box, str]) -> Term:
     name = names.get(box, box.name).strip()
-    if len(sources) > 1 or not 0 < len(name) <= LONGEST_NAME:
+    if box.kind == "constant" and (box.ndim == 0 or (filling(box.array) and not name)):
+        return _number(box.array)
+    if not 0 < len(name) <= LONGEST_NAME:
         return UNNAMED, WHOLE
     # A label may be a formula itself, such as "a+b".
     return f"({name})" if any(sign in name for sign in " +-*/@") else name, WHOLE
 
 
 def _number(number: Data) -> Term:
-    return f"({as_constant(number, 4)})" if number < 0 else as_constant(number, 4), WHOLE
+    text = filling(number) or as_constant(number, 4)
+    return f"({text})" if text.startswith("-") else text, WHOLE
 
 
 def _written_out(node: Node, arguments: dict[Node, Term], data: Data) -> Term:
@@ -102,6 +103,8 @@ def _written(op: Op, settings: Settings, terms: list[Term], ndim: int) -> Term:
     if op is linear:  # In a batch the samples are rows, and so the product is the other way round.
         x, W, b = (operand(place, WHOLE) for place in range(3))
         return (f"{x} {W}ᵀ" if ndim > 1 else f"{W} {x}") + f" + {b}" * (b != "0"), INFIX["+"]
+    if op is identity:
+        return terms[0]
     if op is gather:
         return operand(0, WHOLE) + key_as_typed(settings, (text for text, _ in terms[1:])), WHOLE
     if op.name in INFIX and len(terms) == 2:
@@ -112,5 +115,5 @@ def _written(op: Op, settings: Settings, terms: list[Term], ndim: int) -> Term:
         return "−" + operand(0, SIGN + 1), SIGN
     if op.name == "transpose" and settings.get("axes") == (1, 0):
         return operand(0, WHOLE) + "ᵀ", WHOLE
-    typed = as_typed(op, {key: settings[key] for key in settings if key != "n"}, ndim)
+    typed = as_typed(op, {key: settings[key] for key in settings if key not in ("n", "eps")}, ndim)
     return f"{op.name}({', '.join([text for text, _ in terms] + typed)})", WHOLE

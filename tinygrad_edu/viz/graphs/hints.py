@@ -50,7 +50,7 @@ def is_layer(box: Box) -> bool:
 
 
 def wrapped(outline: Outline, sizes: dict[Box, tuple[float, float]]) -> dict[Box, str]:
-    """A position for each box, in rows that run to and fro and have the shape of a slide.
+    """A position for each box, in rows that read from left to right and together fill a slide.
 
     Leaves stand above the result that first reads them or, if room is short, before it in its row.
     """
@@ -74,7 +74,6 @@ def wrapped(outline: Outline, sizes: dict[Box, tuple[float, float]]) -> dict[Box
         widths, heights, places = [0.0] * count, [0.0] * 2 * math.ceil(len(cells) / count), []
         for k, cell in enumerate(cells):
             row, column = divmod(k, count)
-            column = count - 1 - column if row % 2 else column
             for line, boxes in enumerate(cell, 2 * row):
                 width, height = room(boxes)
                 widths[column] = max(widths[column], width)

@@ -3,6 +3,7 @@
 The shape of the graph and the labels that `nn` gives are enough to tell.
 """
 
+import functools
 import re
 from collections import Counter
 from dataclasses import dataclass, field
@@ -37,6 +38,12 @@ class Neuron:
     @property
     def bias(self) -> Node:
         return self.sums[0].parents[0]
+
+    @functools.cached_property
+    def x(self) -> list[int | bytes]:
+        """Its inputs, for comparing: raw numbers by their bytes, and Values by their ids."""
+        inputs = (product.parents[1] for product in self.products)
+        return [x.array.tobytes() if x.is_literal else id(x) for x in inputs]
 
 
 def find_neurons(results: list[Node]) -> dict[Node, Neuron]:

@@ -5,9 +5,10 @@ They are looked up when a picture is asked for, so computing pays nothing for th
 
 import inspect
 import itertools
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from types import FrameType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,9 +16,11 @@ from tinygrad_edu import core
 from tinygrad_edu.engine.node import Node
 from tinygrad_edu.ops.op import Data
 from tinygrad_edu.state.code import is_users
+from tinygrad_edu.viz.algebra.spelling import filling
 
 MOST_ITEMS = 200  # Of one container. A larger one holds data, not steps that deserve names.
 HISTORY = ("In", "Out")  # A notebook's own variables, beside those that start with "_".
+T = TypeVar("T")
 
 
 class Variables:
@@ -49,11 +52,30 @@ class Variables:
         return str(node.label) or self.of.get(node, "")
 
     def holding(self, numbers: Data) -> str:
-        """The variable with these numbers. A graph keeps only a copy of a raw array."""
-        alike = ((name, array) for name, array in self._arrays if array.shape == numbers.shape)
-        is_range = numbers.dtype.kind == "i" and np.array_equal(numbers, np.arange(len(numbers)))
-        unheld = f"range({len(numbers)})" if is_range and len(numbers) > 1 else ""
-        return next((name for name, array in alike if np.array_equal(array, numbers)), unheld)
+        """The one variable with these numbers. A graph keeps only a copy of a raw array."""
+        is_range = numbers.dtype.kind == "i" and np.array_equal(numbers, np.arange(numbers.size))
+        if is_range and numbers.size > 1:
+            return f"range({numbers.size})"
+        alike = (pair for pair in self._arrays[::-1] if pair[1].shape == numbers.shape)
+        names = {id(array): name for name, array in alike if np.array_equal(array, numbers)}
+        # Unrelated arrays are often all zeros or all ones, so those numbers prove nothing.
+        return names.popitem()[1] if len(names) == 1 and not filling(numbers) else ""
+
+
+def distinct(wishes: Mapping[T, str]) -> dict[T, str]:
+    """Number the names that things share: W gives W1 and W2, and z1 gives z1_1 and z1_2."""
+    counts = Counter(wishes.values())
+    taken = {wish for wish, count in counts.items() if wish and count == 1}
+    counters: dict[str, itertools.count[int]] = defaultdict(lambda: itertools.count(1))
+    names = {}
+    for thing, wish in wishes.items():
+        name = wish
+        if counts[wish] > 1 or not wish:
+            stem = wish + "_" if wish and not wish[-1].isalpha() else wish or "v"
+            name = next(new for n in counters[stem] if (new := f"{stem}{n}") not in taken)
+            taken.add(name)
+        names[thing] = name
+    return names
 
 
 def _callers_variables(root: object) -> Iterator[Mapping[str, Any]]:
