@@ -6,12 +6,17 @@ import pytest
 
 import tinygrad_edu as tg
 from tests.helpers import INF, NAN, close
+from tests.viz.architectures import Transformer
 from tinygrad_edu import nn
 
 
 def texts(model, **options):
     svg = ElementTree.fromstring(tg.draw(model, **options).pipe(format="svg"))
     return ["".join(e.itertext()) for e in svg.iter() if e.tag.endswith("}text")]
+
+
+def words(model, **options):
+    return " ".join(" ".join(texts(model, **options)).split())
 
 
 def connections(model, **options):
@@ -99,6 +104,7 @@ def test_functions_that_are_not_drawn_are_named():
     shown = texts(nn.Sequential(tg.log, nn.Linear(2, 3), tg.exp, tg.softmax))
     assert "Not drawn: the input first goes through log." in shown
     assert "Not drawn: any mixing of neurons by softmax." in shown
+    assert "3 neurons, leaky_relu" in texts(nn.Sequential(nn.Linear(2, 3), nn.LeakyReLU(0.2)))
 
 
 @pytest.mark.parametrize("style", ["neurons", "blocks"])
@@ -122,10 +128,7 @@ class Residual(nn.Linear):
 @pytest.mark.parametrize(
     "model, options, message",
     [
-        (Residual(2, 2), {}, r"Residual has its own forward.*tg.draw\(model\(x\)\)"),
-        (nn.Sequential(nn.Linear(2, 2), Residual(2, 2)), {}, "Residual has its own forward"),
         (nn.Sequential(nn.Linear(2, 3), nn.Linear(4, 1)), {}, "3 neuron.* takes 4"),
-        (nn.Sequential("tanh"), {}, "no weights"),
         (nn.Linear(2, 2), {"style": "boxes"}, "style must"),
         (nn.Linear(2, 2), {"max_neurons": 2}, "max_neurons"),
         (nn.Linear(2, 2), {"max_layers": 0}, "max_layers"),
@@ -160,9 +163,56 @@ def test_a_convolutional_net_is_a_stack_of_layers():
             return self.last(self.drop(self.pool(self.first(x).relu()).reshape(len(x), -1)))
 
     net = Net().eval()
-    layers = ["Conv2d(3, 2, 3)", "56 parameters", "relu", "MaxPool2d(2)"]
-    assert texts(net)[:8] == ["x", *layers, "reshape", "Dropout(0.1)", "Linear(18, 10)"]
-    assert texts(nn.Sequential(net.first, "relu", net.pool))[:6] == ["x", *layers, "ŷ"]
+    layers = "Conv2d(3, 2, 3) 56 parameters → relu → MaxPool2d(2)"
+    assert f"{layers} → reshape → Dropout(0.1) → Linear(18, 10)" in words(net)
+    assert layers in words(nn.Sequential(net.first, "relu", net.pool))
+
+
+def test_the_language_model_of_the_manual_can_be_drawn():
+    model = nn.Sequential(nn.Embedding(4, 5), nn.Flatten(), nn.LayerNorm(15), nn.MLP([15, 16, 4]))
+    assert "Embedding(4, 5) 20 parameters → Flatten() → LayerNorm(15) 30" in words(model)
+    assert "Linear(15, 16) 256 parameters → tanh → Linear(16, 4)" in words(model, style="blocks")
+
+
+def test_a_transformer_shows_its_parts_and_claims_no_order_that_it_does_not_know():
+    model = Transformer()
+    shown = words(model)
+    assert "places shape 5 × 8 40 parameters blocks.0, blocks.1 · 2 × Block · 800" in shown
+    assert "query, key, value 3 × Linear(8, 8) 72 parameters each" in shown
+    assert shown.count("→") == 2  # Those of the MLP.
+    model.blocks[1].attention.key.weight.data[0, 0] = NAN
+    assert "key Linear(8, 8) 72 parameters 1 NaN or inf" in words(model)
+    assert "2 × Block" not in words(model)
+
+
+class Holder(nn.Module):
+    def __init__(self, **parts):
+        vars(self).update(parts)
+
+
+class Policy(Holder):
+    def forward(self, x):
+        return self.mean(x)
+
+
+@pytest.mark.parametrize(
+    "model, shown",
+    [
+        (nn.Sequential(nn.Linear(2, 2), Residual(2, 2)), "→ Residual · 6 parameters"),
+        (nn.Sequential("tanh"), "Sequential tanh"),
+        (nn.Sequential(nn.Linear(2, 3), nn.Flatten(), nn.Linear(6, 1)), "→ Linear(6, 1)"),
+        (Policy(mean=nn.Linear(2, 2), spread=tg.Value(1.0)), "spread scalar 1 parameter"),
+        (Holder(**{'<b>\\N & "': nn.ModuleList([nn.Linear(2, 2)])}), '<b>\\N & " · ModuleList'),
+    ],
+)
+def test_what_has_no_picture_of_neurons_gets_blocks(model, shown):
+    assert shown in words(model)
+
+
+def test_a_part_may_refer_back_to_its_model():
+    model = Holder(part=Holder(layer=nn.Linear(2, 2)))
+    model.part.owner = model
+    assert words(model).count("Linear(2, 2)") == 1
 
 
 def test_norms_dropout_and_layers_with_no_bias():

@@ -1,5 +1,6 @@
 """What the pictures and formulas share: the font, and text that stays text."""
 
+import functools
 import html
 import textwrap
 from typing import Any
@@ -37,10 +38,12 @@ def name_of(function: Any) -> str:
     """What a function, a primitive or a Module is called."""
     if isinstance(function, str | Op):
         return function if isinstance(function, str) else function.name
+    if isinstance(function, functools.partial):
+        return name_of(function.func)
     name = str(getattr(function, "__name__", type(function).__name__))
     if isinstance(owner := getattr(function, "__self__", None), np.ufunc):
         return f"{owner.__name__}.{name}"
-    return "a function" if name in ("<lambda>", "partial") else name
+    return "a function" if name == "<lambda>" else name
 
 
 def type_name(thing: object) -> str:

@@ -1,4 +1,4 @@
-"""Read a model as a chain of layers a = σ(W x + b), or refuse if it may be something else."""
+"""Read a model as a chain of layers a = σ(W x + b), if it is one."""
 
 import itertools
 from collections.abc import Iterator
@@ -10,10 +10,10 @@ import numpy as np
 from tinygrad_edu import nn
 from tinygrad_edu.engine import Value
 from tinygrad_edu.ops.arrays import Array
-from tinygrad_edu.viz.models.chains import by_running, own_forward, works_as
+from tinygrad_edu.viz.models.parts import Part, parameters_of, works_as
 from tinygrad_edu.viz.style import name_of
 
-WHOLE = nn.Linear, nn.LayerNorm, nn.BatchNorm1d  # Layers with parameters that are not looked into.
+NORMS = nn.LayerNorm, nn.BatchNorm1d  # They have parameters, but count as functions.
 
 
 @dataclass
@@ -38,28 +38,29 @@ class Layer:
         return sum(int(np.sum(~np.isfinite(array))) for array in (self.weight, self.bias))
 
 
-def read_layers(model: nn.Module) -> tuple[list[Layer], list[str]]:
-    """The layers, and notes on whatever a picture of them leaves out."""
+def read_layers(model: Part) -> tuple[list[Layer], list[str]]:
+    """The layers, and notes on whatever a picture of them leaves out. Any other model has none."""
     layers: list[Layer] = []
     first: list[str] = []
     unknown: list[str] = []
-    for part in _parts(model):
+    for part in _steps(model):
         if isinstance(part, list) or works_as(part, nn.Linear):
             layers.append(_layer(part, len(layers) + 1))
+        elif parameters_of(part) and not any(works_as(part, kind) for kind in NORMS):
+            return [], []
         elif part != "identity":
             name = name_of(part)
             (layers[-1].functions if layers else first).append(name)
             if layers and not _is_entrywise(part):
                 layers[-1].is_entrywise = False
                 unknown.append(name)
-    if not layers:
-        raise ValueError(f"{model!r} has no weights to draw. Draw its graph: tg.draw(model(x)).")
     for before, layer in itertools.pairwise(layers):
         if len(before.bias) != layer.weight.shape[1]:
+            if not before.is_entrywise:  # A function between them may change the width.
+                return [], []
             raise ValueError(
                 f"Layer {before.number} has {len(before.bias)} neuron(s) but layer {layer.number} "
-                f"takes {layer.weight.shape[1]} input(s). Make them equal, or if a function "
-                "between them changes the width, draw the graph: tg.draw(model(x))."
+                f"takes {layer.weight.shape[1]} input(s). Make them equal."
             )
     notes = [f"Not drawn: the input first goes through {', then '.join(first)}."] if first else []
     if unknown:
@@ -70,28 +71,18 @@ def read_layers(model: nn.Module) -> tuple[list[Layer], list[str]]:
     return layers, notes
 
 
-def _parts(model: Any) -> Iterator[Any]:
-    """In the order of the forward pass: Linear layers, lists of scalar Neurons, and functions."""
-    if works_as(model, nn.Sequential) or works_as(model, nn.scalar.MLP):
-        for layer in model.layers:
-            yield from _parts(layer)
-    elif works_as(model, nn.Activation):
-        yield model.function
-    elif works_as(model, nn.scalar.Layer) or works_as(model, nn.scalar.Neuron):
-        neurons = getattr(model, "neurons", [model])
-        for neuron in neurons:
-            if not works_as(neuron, nn.scalar.Neuron):
-                raise own_forward(neuron)
+def _steps(part: Part) -> Iterator[Any]:
+    """In the order of the forward pass: layers, lists of scalar Neurons, and functions."""
+    neurons = part.thing.neurons if works_as(part.thing, nn.scalar.Layer) else [part.thing]
+    if part.is_chain:
+        for inner in part.inside:
+            yield from _steps(inner)
+    elif all(works_as(neuron, nn.scalar.Neuron) for neuron in neurons):
         yield neurons
         functions = list(dict.fromkeys(neuron.activation.function for neuron in neurons))
         yield functions[0] if len(functions) == 1 else " or ".join(map(name_of, functions))
-    elif any(works_as(model, kind) for kind in WHOLE):
-        yield model
-    elif isinstance(model, nn.Module) and model.parameters():
-        for part in by_running(model):
-            yield from _parts(part)
     else:
-        yield model
+        yield part.thing
 
 
 def _layer(part: nn.Linear | list[nn.scalar.Neuron], number: int) -> Layer:

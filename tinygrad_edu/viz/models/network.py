@@ -8,9 +8,11 @@ from tinygrad_edu import nn
 from tinygrad_edu.ops.arrays import whole_number
 from tinygrad_edu.viz.models.blocks import draw_blocks
 from tinygrad_edu.viz.models.layers import Layer, read_layers, shown
+from tinygrad_edu.viz.models.parts import read_part
 from tinygrad_edu.viz.models.sheet import FAINT, INPUT, NEURON, Sheet, indexed, paper_of, short
 from tinygrad_edu.viz.models.single import draw_neuron
-from tinygrad_edu.viz.models.stack import draw_stack, has_images
+from tinygrad_edu.viz.models.stack import draw_stack
+from tinygrad_edu.viz.style import SIZE
 
 NUMBER_HEIGHT, TALLEST = 18, 560  # Weights get their numbers if the columns then stay this short.
 Column = dict[int, tuple[str, float]]  # For each neuron that is drawn: its id and its y.
@@ -26,8 +28,8 @@ def draw_model(
     """The neurons and weights of `model`, or with `style="blocks"` its forward and backward pass.
 
     A layer of more than `max_neurons` shows its first and last ones. A model of more than
-    `max_layers` (by default 7, or 4 as blocks) does the same with its layers. A convolutional
-    net has too many neurons to show, and gets a block for each layer.
+    `max_layers` (by default 7, or 4 as blocks) does the same with its layers. One that is not
+    a chain of layers a = σ(W x + b) gets a block for each of its parts.
     """
     if style not in ("neurons", "blocks"):
         raise ValueError(f'style must be "neurons" or "blocks", not {style!r}.')
@@ -35,9 +37,9 @@ def draw_model(
         max_layers = 4 if style == "blocks" else 7
     whole_number("max_neurons", max_neurons, least=3)
     whole_number("max_layers", max_layers, least=3)
-    if has_images(model):
-        return draw_stack(model)
-    layers, notes = read_layers(model)
+    layers, notes = read_layers(whole := read_part(model))
+    if not layers:
+        return draw_stack(whole)
     if style == "blocks":
         return draw_blocks(layers, notes, max_layers)
     if len(layers) == len(layers[0].bias) == 1:
@@ -123,7 +125,7 @@ def _column(
             column[i] = sheet.circle(x, y, indexed("x", i), radius, INPUT, radius - 4), y
         else:
             bias = float(layer.bias[i])
-            fill, size = paper_of(bias, NEURON), radius // 2 + 3
+            fill, size = paper_of(bias, NEURON), max(SIZE, radius // 2 + 3)
             column[i] = sheet.circle(x, y, short(bias), radius, fill, size), y
     return column
 

@@ -67,14 +67,14 @@ class Sheet:
             edge_attr={"color": INK, "arrowsize": "0.8"},
         )
 
-    def _node(self, x: float, y: float, label: str, **look: Any) -> str:
+    def node(self, x: float, y: float, label: str, **look: Any) -> str:
         self.count += 1
         look = {name: str(setting) for name, setting in look.items()}
         self.picture.node(f"n{self.count}", label, pos=f"{x:.1f},{-y:.1f}", **look)
         return f"n{self.count}"
 
     def point(self, x: float, y: float) -> str:
-        return self._node(x, y, "", shape="none", width=0, height=0)
+        return self.node(x, y, "", shape="none", width=0, height=0)
 
     def text(
         self, x: float, y: float, text: str, size: int = 14, ink: str = INK, paper: str = ""
@@ -82,7 +82,7 @@ class Sheet:
         fill = {"style": "filled", "fillcolor": paper} if paper else {}
         look = {"shape": "plaintext", "width": 0, "height": 0, "margin": f"{size / 300:.3f},0.01"}
         look |= {"fontsize": size, "fontcolor": ink, **fill}
-        return self._node(x, y, f"<{as_label(text) or ' '}>", **look)
+        return self.node(x, y, f"<{as_label(text) or ' '}>", **look)
 
     def number(self, x: float, y: float, weight: float, size: int, prefix: str = "") -> None:
         """A weight's number, in the colour of its line."""
@@ -92,13 +92,12 @@ class Sheet:
         # With fixedsize="shape", a long number may stick out and causes no warning.
         look = {"shape": "circle", "fixedsize": "shape", "width": radius / 36, "style": "filled"}
         look |= {"fillcolor": fill, "fontsize": size, "margin": 0}
-        return self._node(x, y, f"<{as_label(text)}>", **look)
+        return self.node(x, y, f"<{as_label(text)}>", **look)
 
-    def box(self, x: float, y: float, text: str, fill: str, size: int = 16, note: str = "") -> str:
+    def box(self, x: float, y: float, text: str, fill: str, size: int = 16) -> str:
         look = {"shape": "box", "style": "filled,rounded", "width": 0.65, "height": 0.6}
         look |= {"fillcolor": fill, "fontsize": size, "margin": "0.08,0"}
-        below = f'<br/><font color="{FAINT}">{as_label(note)}</font>' if note else ""
-        return self._node(x, y, f"<{as_label(text)}{below}>", **look)
+        return self.node(x, y, f"<{as_label(text)}>", **look)
 
     def line(self, tail: str, head: str, **look: str) -> None:
         self.picture.edge(tail, head, **look)
