@@ -6,6 +6,8 @@ import sys
 import pytest
 
 import tinygrad_edu as tg
+from tests.viz.architectures import transformer
+from tests.viz.reading import Drawn
 from tinygrad_edu import Value, nn, viz
 
 
@@ -44,3 +46,18 @@ def test_another_graphviz_can_stand_in(no_graphviz):
         assert tg.draw(nn.MLP([2, 2])).pipe("svg") == b"digraph as svg by neato"
     finally:
         viz.use_layout(None)
+
+
+@pytest.mark.parametrize("depth, box, count", [(2, "Attention", 2), (12, "Block", 12)])
+def test_a_transformer_fits_a_slide_with_its_inner_modules_folded(depth, box, count):
+    loss = transformer(depth)
+    loss.backward()
+    drawn = Drawn(loss)
+    assert drawn.text.count(box) == count and "fold=False opens them" in drawn.text
+    assert drawn.width <= 1280 and drawn.height <= 720  # So its text is at least 12 pixels high.
+
+
+def test_modules_stay_open_on_request_and_where_one_box_would_hide_it_all():
+    for options in {"fold": False}, {"boxes": nn.MLP}:
+        assert "Attention" not in tg.draw(transformer(), **options).source
+    assert "MLP" not in tg.draw(nn.MLP([2] * 15)([1.0, 2.0]).sum()).source

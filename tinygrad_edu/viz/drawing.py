@@ -21,12 +21,13 @@ def draw(
     Of a Value, it shows the graph, with values, gradients and local derivatives. A Value with no
     label is named after the variable that holds it, or after its key in `names`. `direction` is
     "LR" (left to right) or "TB" (top to bottom). `boxes` lists Modules, or classes of them, to show
-    as one box each. `fold` puts scalars that play the same part into one box, and `wrap` breaks a
+    as one box each. `fold` puts like scalars or a Module's steps into one box, and `wrap` breaks a
     long graph into rows that fit a slide. Both happen by default where they are needed. If there
     are still more than `max_nodes=150` boxes, those nearest to the output are drawn.
 
     Of a model, it shows the neurons and weights, or with `style="blocks"` the forward and the
-    backward pass. `max_neurons=16` and `max_layers` say where it begins to leave some out.
+    backward pass. `max_neurons=16` and `max_layers` say where it begins to leave some out. A model
+    that is no chain of dense layers gets a block for each of its parts.
     """
     allow_symbols()
     if isinstance(value, Value | core.Value):

@@ -152,6 +152,8 @@ class Diagram:
         if outline.graph.is_folded and count > sum(bool(box.nodes) for box in outline.boxes):
             folded = f"{count:,} Values are folded into {len(outline.boxes)} boxes."
             notes.append(f"{folded} fold=False unfolds them.")
+        if outline.modules:
+            notes.append("Modules are one box each. fold=False opens them.")
         if outline.is_wrapped:
             notes.append("Values are black and gradients red. wrap=False shows more, in one row.")
         if outline.cut:

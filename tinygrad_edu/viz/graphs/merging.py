@@ -1,5 +1,6 @@
 """Several steps as one box: a call of a function or a Module, or the formula of a named Value."""
 
+import bisect
 import functools
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
@@ -28,6 +29,25 @@ def own_steps(last: Any, uses: Counter[Any], may_join: Callable[[Any], bool]) ->
             if parent.op and seen[parent] == uses[parent] and may_join(parent):
                 steps.append(parent)
     return steps
+
+
+def modules_by_level(results: list[Node]) -> Iterator[list[nn.Module]]:
+    """The Modules that call no others, then those that call only these, and so on outwards.
+
+    One that made over half of the `results` is left out, since its box would hide the picture.
+    """
+    births = [node.birth for node in reversed(results)]
+    levels: dict[int, dict[int, nn.Module]] = {}
+    finished: list[tuple[int, int]] = []  # The end and the level of calls in no other so far.
+    for count, node in enumerate(reversed(results), 1):
+        for (maker, *_), start in node.scopes:
+            if isinstance(maker, nn.Module):
+                first = bisect.bisect(finished, (start, np.inf))
+                level = 1 + max((inner for _, inner in finished[first:]), default=0)
+                finished[first:] = [(node.birth, level)]
+                if 2 * (count - bisect.bisect(births, start)) <= len(results):
+                    levels.setdefault(level, {})[id(maker)] = maker
+    return (list(levels[level].values()) for level in sorted(levels))
 
 
 class Call:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +11,11 @@ from tinygrad_edu.ops.linalg import linear
 from tinygrad_edu.viz.graphs.box import Box, Use
 from tinygrad_edu.viz.graphs.graph import Graph
 from tinygrad_edu.viz.graphs.layering import Layer, find_layers
+from tinygrad_edu.viz.graphs.merging import modules_by_level
 
 FOLD_ABOVE = 30  # Values. A scalar network of more than that is too wide for a page.
 TRY_UP_TO = 30_000  # Any other graph is folded if that leaves a third, and if trying is quick.
+MOST_OPEN = 40  # Boxes. A picture with more folds its Modules.
 MOST_SOURCES = 8  # For one box of a graph that is cut, so that one wide node does not fill it.
 MOST_PARALLEL = 4  # More arrows than this between two boxes become one.
 WRAP_ABOVE, WRAP_UP_TO = 12, 100  # A longer row is wrapped, unless it has too many boxes in all.
@@ -47,8 +50,15 @@ class Outline:
                 graph.fold(np.inf if is_meant else self.size)
         self.is_wrapped = False
         self._choose(graph, max_nodes)
+        self.modules: list[Any] = []  # Those that are folded into one box each, unasked.
+        if fold is not False and not (graph.is_folded or graph.chosen or self.size > TRY_UP_TO):
+            for level in modules_by_level(graph.results):
+                if len(self.boxes) > MOST_OPEN or self.cut:
+                    self.modules += level
+                    graph = Graph(graph.output, graph.variables, self.modules)
+                    self._choose(graph, max_nodes)
         if wrap is None:
-            is_long = max(self.columns().values()) >= WRAP_ABOVE
+            is_long = bool(self.modules) or max(self.columns().values()) >= WRAP_ABOVE
             wrap = is_long and not self.cut and sum(map(_needs_room, self.boxes)) <= WRAP_UP_TO
         if wrap:
             self.is_wrapped = True
