@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import tinygrad_edu as tg
+from tests.viz.architectures import batch_of_six, residual, transformer
 from tests.viz.programs import with_batch_norm
 from tests.viz.test_stepper import example
 from tinygrad_edu import nn
@@ -25,12 +26,18 @@ EXPLANATIONS = {
     "main job": lambda: tg.explain(nn.cross_entropy(nn.MLP([2, 3, 3], seed=0)([0.8, -0.6]), 2)),
     "scalars": lambda: tg.explain(nn.scalar.MLP(3, [4, 4, 1], seed=1)([2.0, 3.0, -1.0])),
     "batch norm": lambda: with_batch_norm(tg.explain),
+    "batch of six": lambda: tg.explain(batch_of_six()),
+    "residual": lambda: tg.explain(residual()),
+    "transformer": lambda: tg.explain(transformer()),
 }
 
 # Clicks through all frames, and reports what each shows.
 EVERY_FRAME = """() => {
   const one = (selector) => document.querySelector(selector);
   const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+  const shown = (selector) => all(selector).filter((part) => !part.closest(".tg-off"));
+  const hasText = (part) => [...part.childNodes].some((node) => node.data?.trim());
+  const pixels = (part) => parseFloat(getComputedStyle(part).fontSize) * (part.getCTM?.().a ?? 1);
   const isInside = (part, room) => {
     const [a, b] = [part, room].map((element) => element.getBoundingClientRect());
     return a.left >= Math.max(b.left, 0) - 1 && a.right <= Math.min(b.right, innerWidth) + 1
@@ -38,13 +45,17 @@ EVERY_FRAME = """() => {
   };
   return all(".tg-caption").map(() => {
     const caption = one(".tg-caption:not(.tg-off)"), svg = one("svg"), now = one(".tg-now");
-    const texts = all("svg text").filter((text) => !text.closest(".tg-off"));
+    const texts = shown("svg text");
     const scale = svg.getBoundingClientRect().width / svg.viewBox.baseVal.width;
     const frame = {
       heading: caption.querySelector("p").innerText,
       counter: one(".tg-phase").innerText,
       whole: all("*", caption).every((part) => isInside(part, one(".tg-captions"))),
-      edges: all(".edge.tg-lit > path").map((path) => isInside(path, one(".tg-picture"))),
+      edges: shown(".edge.tg-lit > path").map((path) => isInside(path, one(".tg-picture"))),
+      smallest: Math.min(...shown(".tg-live *").filter(hasText).map(pixels)),
+      inView: shown(".node").filter((box) => isInside(box, one(".tg-picture")))
+        .map((box) => box.querySelector("text").textContent.trim()),
+      dots: caption.innerText.includes("⋮"),
       all: isInside(svg, one(".tg-picture")),
       equation: now && isInside(now, one(".tg-equations")) && now.innerText,
       texts: texts.map((text) => text.textContent),
@@ -106,11 +117,27 @@ def test_forward_and_then_backward(open_saved):
 
 @pytest.mark.parametrize("size", [PROJECTOR, UPRIGHT, SIDEWAYS])
 @pytest.mark.parametrize("name", EXPLANATIONS)
-def test_the_caption_and_the_lit_edge_are_always_in_view(name, size, open_saved):
+def test_the_caption_and_the_step_are_always_in_view_and_legible(name, size, open_saved):
     frames = open_saved(EXPLANATIONS[name](), size).evaluate(EVERY_FRAME)
     steps = [frame for frame in frames if ", back to" in frame["heading"]]
     assert len(steps) >= 7 and all(frame["edges"] == [True] for frame in steps)
-    assert all(frame["whole"] and all(frame["edges"]) and frame["type"] >= 10 for frame in frames)
+    assert all(frame["whole"] and all(frame["edges"]) for frame in frames)
+    assert min(frame["smallest"] for frame in frames) >= 12 - 1e-6
+    assert frames[1]["heading"].split()[1] in frames[0]["inView"]
+    assert steps[0]["heading"].split()[1] in frames[-1]["inView"]  # The loss.
+    if size != SIDEWAYS:  # There two large matrices may not fit side by side.
+        for step in steps:
+            words = step["heading"].split()
+            assert {words[1], words[-1]} <= set(step["inView"])
+
+
+def test_a_caption_drops_entries_only_while_it_is_short_of_room(open_saved, page):
+    frames = open_saved(EXPLANATIONS["batch of six"](), UPRIGHT).evaluate(EVERY_FRAME)
+    page.locator("input").fill(str([frame["dots"] for frame in frames].index(True)))
+    caption = playwright.expect(page.locator(".tg-caption:not(.tg-off)"))
+    caption.to_contain_text("⋮")
+    page.set_viewport_size({"width": 1920, "height": 1080})
+    caption.not_to_contain_text("⋮")
 
 
 def test_the_main_job_on_a_projector(open_saved):
@@ -132,8 +159,8 @@ def test_keys_and_play(open_saved, page):
         page.clock.run_for(wait)
         return int(page.locator("input").input_value())
 
-    keys = "ArrowLeft", "ArrowRight", "End", "ArrowLeft", "Home"
-    assert [frame_after(key) for key in keys] == [0, 1, 7, 6, 0]
+    keys = "ArrowLeft", "ArrowRight", "End", "ArrowLeft", "PageUp", "PageDown", "Home"
+    assert [frame_after(key) for key in keys] == [0, 1, 7, 6, 5, 6, 0]
     assert [frame_after("Space", 3200), frame_after("Space", 5000)] == [3, 3]
     page.focus(".tg-previous")  # Now the space bar presses that button.
     assert frame_after("Space", 5000) == 2

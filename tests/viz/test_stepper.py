@@ -3,12 +3,14 @@
 import html
 import re
 import sys
+import zlib
 
 import numpy as np
 import pytest
 from matplotlib.backends.backend_pdf import PdfPages
 
 import tinygrad_edu as tg
+from tests.viz.architectures import batch_of_six, transformer
 from tests.viz.programs import with_batch_norm
 from tinygrad_edu import Value, nn
 from tinygrad_edu.viz import use_layout
@@ -87,6 +89,37 @@ def test_each_slide_shows_its_own_frame(tmp_path, monkeypatch):
     example().save(tmp_path / "steps.pdf")
     assert [number for number, texts in enumerate(pages) if "1…" in texts] == [5]
     assert "3. p = w · 7, back to w" in "".join(pages[6]) and "backward 3 / 3" in pages[6]
+
+
+def long_skip():
+    y = w = Value(0.5, label="w")
+    for _ in range(11):
+        y = y.tanh()
+    return y + w
+
+
+def test_no_type_in_the_file_of_slides_is_under_ten_points(tmp_path):
+    tg.explain(batch_of_six()).save(tmp_path / "steps.pdf")
+    streams = re.findall(rb"(?s)>>\nstream\n(.*?)endstream", (tmp_path / "steps.pdf").read_bytes())
+    sizes = re.findall(rb"/F\d+ ([\d.]+) Tf", b"".join(map(zlib.decompress, streams)))
+    assert len(sizes) > 500 and min(map(float, sizes)) >= 10
+
+
+@pytest.mark.parametrize("loss, options", [(transformer, {}), (long_skip, {"wrap": False})])
+def test_each_slide_shows_its_step_legibly(loss, options, tmp_path, monkeypatch):
+    pages = []
+    monkeypatch.setattr(PdfPages, "savefig", lambda _, figure: pages.append(figure.texts))
+    tg.explain(loss()).save(tmp_path / "steps.pdf", **options)
+    steps = 0
+    for texts in pages:
+        assert min(text.get_size() for text in texts) >= 10
+        places = [(text.get_text().strip(), *text.get_position()) for text in texts]
+        pictured = {text for text, x, y in places if 0 < x < 960 and 16 < y < 360}
+        caption = "".join(text.get_text() for text in texts)
+        if step := re.search(r"\d+\. (\S+) = .*?, back to (\S+?)rule", caption):
+            steps += 1
+            assert set(step.groups()) <= pictured
+    assert steps > 10
 
 
 def test_a_page_is_laid_out_once():

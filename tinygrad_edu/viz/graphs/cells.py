@@ -4,6 +4,7 @@ Its other kind of label, the record, would break on ordinary text such as `a|b`.
 says here, a word or a shape says too.
 """
 
+import functools
 import html
 import re
 import unicodedata
@@ -37,6 +38,7 @@ FRAMES = {
 NOT_FINITE, ZERO, VANISHING = ("white", "#b00020"), ("white", "#555555"), (INK, "#ffe14d")
 VANISHES_BELOW = 1e-6
 MOST_ROWS, MOST_COLUMNS = 6, 4  # A larger tensor shows a summary in place of its entries.
+MOST_BRIEF = 16  # Entries of a box in the stepper, where two must fit on a phone.
 NARROW = 23  # The letters in one line of a small label.
 
 Writer: TypeAlias = Callable[[Data, str], str]  # Writes numbers in some ink.
@@ -45,9 +47,11 @@ Writer: TypeAlias = Callable[[Data, str], str]  # Writes numbers in some ink.
 def label(box: Box, box_id: str, name: str, formula: str, grad: Data, is_brief: bool) -> str:
     """A heading, then the value, then the gradient if there is one."""
     data = np.asarray(box.array)
-    cells = {"value": _value_cell(f"{box_id}_value", data, _numbers)}
+    has_entries = fits(data) and not (is_brief and data.size > MOST_BRIEF)
+    written = _entries if has_entries else functools.partial(_span, digits=3)
+    cells = {"value": _value_cell(f"{box_id}_value", data, written)}
     if grad is not None:
-        cells["grad"] = _grad_cell(f"{box_id}_grad", np.asarray(grad), is_brief)
+        cells["grad"] = _grad_cell(f"{box_id}_grad", np.asarray(grad), is_brief, written)
     captions = [_cell(_font(word, GRADIENT if word == "grad" else FAINT)) for word in cells]
     if grad is None and (_is_rounded(box) or data.ndim):
         rows = [[cells["value"].replace("<td", '<td colspan="2"', 1)]]
@@ -55,7 +59,7 @@ def label(box: Box, box_id: str, name: str, formula: str, grad: Data, is_brief: 
         rows = [captions, list(cells.values())]
     else:
         rows = list(map(list, zip(captions, cells.values(), strict=True)))
-    notes = [] if is_brief and fits(data) else _notes(box)
+    notes = [] if is_brief and has_entries else _notes(box)
     lines = _title(name, formula, 26 if is_brief else 60) + [_font(note, FAINT) for note in notes]
     return _framed(box, lines, rows, 2 if is_brief else 4)
 
@@ -135,8 +139,8 @@ def _value_cell(cell_id: str, data: Data, written: Writer) -> str:
     return _findable(cell_id, written(data, INK))
 
 
-def _grad_cell(cell_id: str, grad: Data, is_brief: bool, written: Writer | None = None) -> str:
-    largest, written = np.abs(grad).max() if grad.size else 1.0, written or _numbers
+def _grad_cell(cell_id: str, grad: Data, is_brief: bool, written: Writer) -> str:
+    largest = np.abs(grad).max() if grad.size else 1.0
     if not np.isfinite(largest):
         return _flagged(cell_id, written, grad, _not_finite(grad), *NOT_FINITE)
     if largest == 0:
@@ -167,10 +171,6 @@ def fits(data: Data) -> bool:
     """Whether a tensor is small enough to show its entries."""
     rows, columns = (*data.shape, 1, 1)[:2]
     return bool(data.ndim <= 2 and 0 < rows <= MOST_ROWS and 0 < columns <= MOST_COLUMNS)
-
-
-def _numbers(data: Data, ink: str) -> str:
-    return _entries(data, ink) if fits(data) else _span(data, ink, 3)
 
 
 def _span(data: Data, ink: str, digits: int = 2) -> str:

@@ -31,8 +31,15 @@ class Figure(NamedTuple):
     """Numbers in a caption, in rows. `part` is "upstream", "local" or ""."""
 
     rows: list[list[str]]
-    is_tensor: bool
+    shape: str  # Empty for a scalar.
     part: str
+    power: str = ""  # A ᵀ or a ² at its top right.
+
+    def at_most(self, most: int) -> "Figure":
+        """With dots in the last of so many rows and columns, if it has more."""
+        rows = [[*row[: most - 1], "⋯"] if row[most:] else row for row in self.rows]
+        dots = ["⋮"] * len(rows[0])
+        return self._replace(rows=[*rows[: most - 1], dots] if rows[most:] else rows)
 
 
 @dataclass
@@ -41,6 +48,7 @@ class Frame:
 
     phase: str
     heading: str
+    boxes: list[str]  # To keep in view: a result, and then those of its inputs that take part.
     counter: str = ""
     lines: list[tuple[str, list[str | Figure]]] = field(default_factory=list)
     lit: list[str] = field(default_factory=list)
@@ -83,19 +91,20 @@ class Script:
             self._list_equations(Summary(derivation))
 
         root = self._boxes[derivation.root]
-        seed = Frame("backward", f"The backward pass starts with {start(self._rules)}.", lit=[root])
-        seed.uncovers = [f"a_{root}_grad"]
+        seed = Frame("backward", f"The backward pass starts with {start(self._rules)}.", [root])
+        seed.lit, seed.uncovers = [root], [f"a_{root}_grad"]
+        first = self._boxes[results[0]] if results else root
         self.frames = [
-            Frame("forward", "The inputs and the parameters are given."),
+            Frame("forward", "The inputs and the parameters are given.", [first]),
             *_numbered([self._forward(box) for box in results]),
             seed,
             *_numbered([self._backward(step) for step in shown]),
-            Frame("done", "Every gradient is complete."),
+            Frame("done", "Every gradient is complete.", [root]),
         ]
         if len(shown) < len(steps):
             self.frames[-1].heading += (
                 f" The picture showed {len(shown):,} of the {len(steps):,} steps, and all of them "
-                "are in .steps."
+                "are in .steps." + " fold=False opens the Modules." * bool(diagram.outline.modules)
             )
             late = {step.source for step in {*steps} - {*shown}} & self._boxes.keys()
             self.frames[-1].uncovers = [f"a_{self._boxes[source]}_grad" for source in late]
@@ -119,23 +128,27 @@ class Script:
         lines = [("numbers", equal(write(made), self._figure(box.array, "")))]
         if equation := self._tangents.get(box):
             lines.append(("tangent", f"{equation} = {self._figure(equation.value, '')}"))
-        arrows = filter(None, (self._arrows.get((box, i)) for i in range(len(box.inputs))))
+        drawn = [i for i in range(len(box.inputs)) if (box, i) in self._arrows]
+        inputs = dict.fromkeys(box.inputs[i].source for i in drawn)
         return Frame(
             "forward",
             definition(self._rules, box),
+            [self._boxes[each] for each in (box, *inputs)],
             lines=[(name, self._pieces(text)) for name, text in lines],
-            lit=[self._boxes[box], *dict.fromkeys(arrows)],
+            lit=[self._boxes[box], *dict.fromkeys(self._arrows[box, i] for i in drawn)],
             uncovers=[f"a_{self._boxes[box]}_value"],
             equation=self._line_of.get((False, box)),
         )
 
     def _backward(self, step: Step) -> Frame:
         arrow, cell = self._arrows[step.box, step.position], f"a_{self._boxes[step.source]}_grad"
+        boxes = [self._boxes[step.box], self._boxes[step.source]]
         frame = Frame(
             "backward",
             step.heading,
+            boxes,
             lines=[(name, self._pieces(text)) for name, text in step.lines(self._figure)],
-            lit=[self._boxes[step.box], self._boxes[step.source], arrow],
+            lit=[*boxes, arrow],
             uncovers=[f"a_{arrow}_slope", cell],
             equation=self._equation_after(step.source),
         )
@@ -163,13 +176,15 @@ class Script:
             rows = [[line] for line in in_figures(array, most=0)[1:-1].split(" entries ")]
         else:
             rows = [[in_figures(array)]]
-        figure = Figure(rows, array.ndim > 0, part)
+        figure = Figure(rows, "×".join(map(str, array.shape)), part)
         self._figures[mark := f"\0{figure!r}\0"] = figure
         return mark
 
     def _pieces(self, text: str) -> list[str | Figure]:
-        pieces = filter(None, re.split("(\0.*?\0)([ᵀ²])?", text))
-        return [self._figures.get(piece, piece) for piece in pieces]
+        return [
+            self._figures[mark]._replace(power=power) if mark else words
+            for mark, power, words in re.findall("(\0.*?\0)([ᵀ²]?)|([^\0]+)", text)
+        ]
 
 
 def _numbered(frames: list[Frame]) -> list[Frame]:

@@ -51,6 +51,7 @@ def _caption(number: int, frame: Frame) -> str:
     equation = "" if frame.equation is None else f' data-equation="{frame.equation}"'
     return (
         f'<div class="tg-caption" data-phase="{frame.phase}" data-counter="{frame.counter}" '
+        f'data-boxes="{" ".join(frame.boxes)}" '
         f'data-from="{number}" data-until="{number + 1}"{equation}>'
         f"<p>{escape(frame.heading)}</p><dl>{lines}</dl></div>"
     )
@@ -58,12 +59,12 @@ def _caption(number: int, frame: Frame) -> str:
 
 def _piece(piece: str | Figure) -> str:
     if isinstance(piece, str):
-        is_raised = piece in ("ᵀ", "²")  # It belongs at the top of the matrix before it.
-        return f'<span class="{"tg-raised" * is_raised}">{escape(piece)}</span>'
+        return f"<span>{escape(piece)}</span>"
     text = piece.rows[0][0]
-    if piece.is_tensor:
+    if piece.shape:
         rows = ("".join(f"<td>{entry}</td>" for entry in row) for row in piece.rows)
-        text = f'<table class="tg-matrix">{"".join(f"<tr>{row}</tr>" for row in rows)}</table>'
-    if not piece.part:
-        return f"<div>{text}</div>"
-    return f'<div class="tg-{piece.part}">{text}<small>{piece.part}</small></div>'
+        body = "".join(f"<tr>{row}</tr>" for row in rows)
+        text = f'<table class="tg-matrix" data-shape="{piece.shape}">{body}</table>'
+    if piece.part:
+        text = f'<div class="tg-{piece.part}">{text}<small>{piece.part}</small></div>'
+    return f'<div class="tg-figure">{text}{piece.power}</div>'

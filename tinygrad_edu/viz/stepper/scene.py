@@ -11,7 +11,7 @@ from tinygrad_edu.viz.style import FONT, SIZE
 def scene(script: Script) -> ElementTree.Element:
     """A part shows from frame `data-from` to before `data-until`, and is lit in `data-lit`.
 
-    There are no ids, so any number of these can share a page.
+    There are no ids, so any number of these can share a page. A box has its id as `data-box`.
     """
     root = ElementTree.fromstring(script.svg)
     for element in root.iter():
@@ -31,6 +31,8 @@ def scene(script: Script) -> ElementTree.Element:
         for name, text in frame.so_far.items():
             stand_ins[name].append((number, text))
     for name, part in parts.items():
+        if part.get("class") == "node":
+            part.set("data-box", name)
         if name in lit:
             part.set("data-lit", " ".join(lit[name]))
         if name in uncovered or name.endswith(("_grad", "_slope")):

@@ -7,7 +7,8 @@ for (const stepper of document.querySelectorAll(".tg-stepper")) {
   const last = Number(slider.max);
   const captions = stepper.querySelectorAll(".tg-caption");
   const svg = part("picture").querySelector("svg");
-  const LEGIBLE = 14.2 / 12; // The scale at which the picture's text is 14 pixels high.
+  const graph = svg?.firstElementChild;
+  const wholeView = svg?.getAttribute("viewBox");
   let frame = 0;
   let timer = null;
 
@@ -32,54 +33,101 @@ for (const stepper of document.querySelectorAll(".tg-stepper")) {
   };
 
   const arrange = () => {
+    fitCaption(captions[frame], part("captions"));
     const list = part("equations");
     const now = part("now");
     if (now) list.scrollTop = now.offsetTop - Math.max(0, list.clientHeight - now.offsetHeight) / 2;
-    fitCaption(captions[frame], part("captions"));
     if (svg) fitPicture(part("picture"));
   };
 
-  // A long caption gets smaller type, so that all of it is in view.
+  // A long caption gets smaller type, then fewer rows and columns of each tensor, then the room of
+  // the equations, and at last only the tensors' shapes.
+  const TRIES = [[20, 6], [18, 6], [16, 6], [14, 6], [14, 4], [14, 3], [12, 3], [12, 2], [12, 2, true], [12, 0, true]];
   const fitCaption = (caption, room) => {
-    for (let size = 125; size > 40; size -= 5) {
-      caption.style.fontSize = `${size}%`;
+    caption.tgWhole ??= caption.innerHTML;
+    for (const [size, most, isLong = false] of TRIES) {
+      caption.innerHTML = caption.tgWhole;
+      caption.style.fontSize = `${size}px`;
+      stepper.classList.toggle("tg-long", isLong);
+      for (const table of caption.querySelectorAll("table")) {
+        const shorten = (list) => [...list].slice(most).map((extra) => extra.remove()).length;
+        if (!most) table.replaceWith(`[${table.dataset.shape} entries]`);
+        else {
+          for (const row of table.rows) if (shorten(row.cells)) row.lastChild.textContent = "⋯";
+          if (shorten(table.rows)) for (const cell of table.rows[most - 1].cells) cell.textContent = "⋮";
+        }
+      }
       if (room.scrollHeight <= room.clientHeight && room.scrollWidth <= room.clientWidth) break;
     }
   };
 
-  // The picture fills its room. If that would make it illegible it scrolls to what is lit, and
-  // shrinks only as far as it takes to show that: the two boxes if it can, and always the arrow.
+  // The picture's text is 12 units high, so it never shrinks. It scrolls to the step instead.
   const fitPicture = (room) => {
-    const { width, height } = svg.viewBox.baseVal;
-    const fitting = (box, margin) =>
-      Math.min((room.offsetWidth - margin) / box.width, (room.offsetHeight - margin) / box.height);
-    const lit = around(".tg-lit");
-    const arrows = around(".edge.tg-lit") || lit;
-    let scale = Math.min(fitting({ width, height }, 1), 2.5);
-    // At a desk, slightly smaller text is a fair price for seeing the whole picture.
-    if (scale < (room.offsetWidth > 1200 ? LEGIBLE : 0.85)) {
-      const least = room.offsetWidth > 700 ? LEGIBLE : 0.85;
-      const near = lit && Math.min(LEGIBLE, Math.max(least, fitting(lit, 24)), fitting(arrows, 36));
-      scale = Math.max(scale, near || least);
+    const view = (box, largest) => {
+      svg.setAttribute("viewBox", box);
+      const { width, height } = svg.viewBox.baseVal;
+      const fitting = Math.min((room.offsetWidth - 1) / width, (room.offsetHeight - 1) / height);
+      const scale = Math.max(1, Math.min(fitting, largest));
+      svg.style.width = `${Math.ceil(scale * width)}px`;
+      svg.style.height = `${Math.ceil(scale * height)}px`;
+    };
+    const excess = ({ width, height }) => Math.max(width - room.clientWidth, height - room.clientHeight);
+    svg.replaceChildren(graph);
+    graph.classList.remove("tg-off");
+    view(wholeView, 2.5);
+    const ids = captions[frame].dataset.boxes.split(" ");
+    const [result, ...inputs] = ids.map((id) => svg.querySelector(`[data-box="${id}"]`));
+    let step = around([result, ...inputs, ...svg.querySelectorAll(".edge.tg-lit")]);
+    if (inputs.length && excess(step) > -2) {
+      // The boxes are too far apart. They are shown on their own, with as many inputs as fit.
+      svg.style.width = svg.style.height = 0; // The scroll bars go, and free their room.
+      const tried = inputs.slice(0, 8).flatMap((_, i) =>
+        [true, false].map((isUpright) => closeUp(result, inputs.slice(0, i + 1), isUpright)));
+      const best = tried.reduce((a, b) => (excess(b) <= Math.max(0, excess(a)) ? b : a));
+      graph.classList.add("tg-off");
+      svg.insertAdjacentHTML("beforeend", best.html);
+      view(`0 0 ${best.width} ${best.height}`, 1.25);
+      step = around([svg]);
     }
-    svg.style.width = `${scale * width}px`;
-    svg.style.height = `${scale * height}px`;
-    if (!lit) return;
-    const box = fitting(lit, 20) >= scale ? lit : arrows;
-    const shift = svg.firstElementChild.transform.baseVal.consolidate().matrix;
-    room.scrollTo(
-      scale * (box.x + shift.e + box.width / 2) - room.clientWidth / 2,
-      scale * (box.y + shift.f + box.height / 2) - room.clientHeight / 2,
-    );
+    const { x, y } = room.getBoundingClientRect();
+    room.scrollLeft += step.x - x + (step.width - room.clientWidth) / 2;
+    room.scrollTop += step.y - y + (step.height - room.clientHeight) / 2;
   };
 
-  // The rectangle around some parts, in the picture's own units.
-  const around = (selector) => {
-    const boxes = [...svg.querySelectorAll(selector)].map((element) => element.getBBox());
-    if (!boxes.length) return null;
+  // Copies of some boxes, with the inputs to the left of the result or above it.
+  const closeUp = (result, inputs, isUpright) => {
+    const turned = (along, across) => (isUpright ? [across, along] : [along, across]);
+    const size = (node) => turned(node.getBBox().width, node.getBBox().height);
+    const copy = (node, along, across) => {
+      const [[x, y], was] = [turned(along, across), node.getBBox()];
+      return `<g transform="translate(${x - was.x} ${y - was.y})">${node.outerHTML}</g>`;
+    };
+    const GAP = 4, ARROW = 28;
+    const tail = GAP + Math.max(...inputs.map((node) => size(node)[0]));
+    const needed = inputs.reduce((sum, node) => sum + size(node)[1] + GAP, GAP);
+    const breadth = Math.max(needed, size(result)[1] + 2 * GAP);
+    let html = copy(result, tail + ARROW, (breadth - size(result)[1]) / 2);
+    let at = GAP + (breadth - needed) / 2;
+    let path = "";
+    for (const node of inputs) {
+      html += copy(node, tail - size(node)[0], at);
+      const middle = at + size(node)[1] / 2;
+      path += `M${turned(tail, middle)} ${turned(tail + 9, middle)} ${turned(tail + 9, breadth / 2)}`;
+      at += size(node)[1] + GAP;
+    }
+    const tip = (back, aside) => turned(tail + ARROW - back, breadth / 2 + aside);
+    html += `<g class="edge tg-lit"><path fill="none" d="${path} L${tip(9, 0)}"/>
+      <polygon points="${tip(2, 0)} ${tip(11, 4)} ${tip(11, -4)}"/></g>`;
+    const [width, height] = turned(tail + ARROW + size(result)[0] + GAP, breadth);
+    return { width, height, html };
+  };
+
+  // The rectangle around some parts, on the screen.
+  const around = (parts) => {
+    const boxes = parts.map((element) => element.getBoundingClientRect());
     const [x, y] = ["x", "y"].map((side) => Math.min(...boxes.map((box) => box[side])));
-    const width = Math.max(...boxes.map((box) => box.x + box.width)) - x;
-    return { x, y, width, height: Math.max(...boxes.map((box) => box.y + box.height)) - y };
+    const width = Math.max(...boxes.map((box) => box.right)) - x;
+    return { x, y, width, height: Math.max(...boxes.map((box) => box.bottom)) - y };
   };
 
   const pause = () => {
@@ -109,7 +157,8 @@ for (const stepper of document.querySelectorAll(".tg-stepper")) {
   // On a page of its own it takes every key. In a notebook it needs the focus.
   const isAlone = document.body.classList.contains("tg-page");
   (isAlone ? document : stepper).addEventListener("keydown", (event) => {
-    const frames = { ArrowLeft: frame - 1, ArrowRight: frame + 1, Home: 0, End: last };
+    const [back, on] = [frame - 1, frame + 1]; // A presenter's clicker sends PageUp and PageDown.
+    const frames = { ArrowLeft: back, PageUp: back, ArrowRight: on, PageDown: on, Home: 0, End: last };
     if (event.altKey || event.ctrlKey || event.metaKey) return;
     if (event.key in frames) go(frames[event.key]);
     else if (event.key === " " && !event.target.matches("button")) playOrPause();
