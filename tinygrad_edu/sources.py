@@ -7,6 +7,7 @@ import re
 import tokenize
 from pathlib import Path
 
+BARE_MAGIC = re.compile(r"^(?=(pip|conda|cd) [^=])")  # Jupyter takes these without their %.
 # How IPython spells a magic that only measures or hushes the code that it is given.
 WRAPPER = re.compile(
     r"^(?P<start>.*?)get_ipython\(\)\.run_(?:line_magic\('time'|(?P<cell>cell)_magic\("
@@ -77,7 +78,7 @@ def _as_python(source: str) -> str:
     code = source.lstrip("\n")
     blank_lines = source.removesuffix(code)  # IPython drops them, which would renumber the rest.
     try:
-        translated = TransformerManager().transform_cell(re.sub("^pip ", "%pip ", code))
+        translated = TransformerManager().transform_cell(BARE_MAGIC.sub("%", code))
     except SyntaxError:  # Its tokenizer, too, can find the text broken.
         return source
     return blank_lines + WRAPPER.sub(_unwrapped, translated)

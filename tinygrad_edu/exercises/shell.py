@@ -25,6 +25,10 @@ class Shell(InteractiveShell):
         """Skip `lines = !command`."""
         return SList()
 
+    def ask_exit(self) -> None:
+        """What `exit()` calls."""
+        raise SystemExit
+
     def enable_matplotlib(self, gui: str | None = None) -> tuple[str, str]:
         """Leave matplotlib as it is."""
         return "inline", "agg"

@@ -111,6 +111,7 @@ class Worker:
             os.setsid()  # Whatever the file starts can then be ended with it.
             os.register_at_fork(after_in_child=self.parent.close)
         multiprocessing.current_process().daemon = False  # Or the file could start no Pool.
+        multiprocessing.set_start_method(None, force=True)  # The usual one, and not ours.
         signal.signal(signal.SIGINT, _interrupt)
         self._stack_file = self.stack.open("w")
         faulthandler.enable(self._stack_file)
