@@ -85,13 +85,14 @@ def test_the_order_of_operands():
         ((-2) ** b, "(-2) ** b"),
         (a.exp() - b, "• − b"),
         ((a + b).named("a+b") / a, "(a+b) / a"),
+        (Value(1.0, label="twin") / Value(1.0, label="twin"), "twin1 / twin2"),
         (m.T @ m, "• @ m"),
         (m.sum(axis=1), "sum(m, axis=1)"),
         (m.sum(), "sum(m)"),
         (m[1, ::2], "m[1, ::2]"),
     ]:
         assert Drawn(result).box(result).startswith(heading + " ")
-    for result in a.exp() / b.exp(), Value(1.0, label="twin") / Value(1.0, label="twin"):
+    for result in a.exp() / b.exp(), Value(1.0) / Value(1.0):
         drawn = Drawn(result)
         assert drawn.box(result).startswith("1st / 2nd")
         assert [drawn.arrow(result, position)[:3] for position in (0, 1)] == ["1st", "2nd"]

@@ -53,7 +53,7 @@ def test_a_folded_network_steps_by_its_matrices():
     [
         (lambda f: (a := f([1, 2]))[0] * a[1], "L = z2[0] · z2[1], back to z2"),
         (lambda f: sum(f([1, 2]) + f([3, 4])), "L = Σ z2, back to z2"),
-        (lambda f: (a := f([1, 2]))[0] / a[1] + a[1] / a[0], "combine(z2, z2)"),
+        (lambda f: (a := f([1, 2]))[0] / a[1] + a[1] / a[0], "v1 = z2 / z2[[1, 0]]"),
     ],
 )
 def test_scalars_that_are_wired_in_other_ways(loss, heading):

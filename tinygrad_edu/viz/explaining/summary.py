@@ -22,9 +22,9 @@ from tinygrad_edu.viz.explaining.rules import Derivation, Rules, ones_for
 from tinygrad_edu.viz.explaining.steps import exported
 from tinygrad_edu.viz.explaining.textbook import PREDICTIONS, Textbook
 from tinygrad_edu.viz.graphs.box import Box
-from tinygrad_edu.viz.graphs.derived import MOST_RECOGNISED
 from tinygrad_edu.viz.graphs.layering import WHOLE_STEPS
 
+MOST_RECOGNISED = 300  # Short forms are looked for in graphs of up to so many results.
 # How long a formula may be and still stand in place of a name.
 LONGEST_IN_A_RULE, LONGEST_IN_FORWARD, LONGEST_GRADIENT = 5, 24, 24
 

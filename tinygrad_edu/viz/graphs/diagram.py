@@ -11,10 +11,8 @@ from tinygrad_edu.engine.inspection import local_derivative
 from tinygrad_edu.engine.node import Node
 from tinygrad_edu.ops.arrays import whole_number
 from tinygrad_edu.ops.op import Data
-from tinygrad_edu.viz.algebra.printing import SUM, as_text
 from tinygrad_edu.viz.graphs import cells, hints
 from tinygrad_edu.viz.graphs.box import Box
-from tinygrad_edu.viz.graphs.derived import derived
 from tinygrad_edu.viz.graphs.graph import Graph
 from tinygrad_edu.viz.graphs.headings import formula
 from tinygrad_edu.viz.graphs.layering import Layer
@@ -91,9 +89,7 @@ class Diagram:
             node_attr={**text, "shape": "plain"},
             edge_attr={**text, "color": cells.LINE, "arrowsize": "0.7"},
         )
-        shown = {box: box.name for box in outline.boxes} | dict(names or {})
-        results = sorted((box for box in shown if box.op), key=lambda box: -box.nodes[0].birth)
-        shown |= {box: as_text(made, SUM) for box, made in derived(results, shown).items()}
+        shown = outline.graph.names(outline.boxes) | dict(names or {})
         marks = self._add_boxes(picture, grads, shown, is_brief)
         has_slopes = self._add_arrows(picture, marks)
         self._add_notes(picture, has_slopes, is_brief)

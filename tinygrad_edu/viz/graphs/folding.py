@@ -17,7 +17,6 @@ from tinygrad_edu.ops.shapes import Shape, stack_op
 from tinygrad_edu.viz.graphs.box import Box, Use, data_of, parent_of
 from tinygrad_edu.viz.graphs.layering import Layer, Neuron
 from tinygrad_edu.viz.graphs.merging import own_steps
-from tinygrad_edu.viz.graphs.on_arrays import on_arrays as on_arrays
 
 
 def fold(

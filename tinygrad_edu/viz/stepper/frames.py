@@ -21,7 +21,7 @@ from tinygrad_edu.viz.explaining.textbook import Textbook
 from tinygrad_edu.viz.graphs.box import Box
 from tinygrad_edu.viz.graphs.cells import fits
 from tinygrad_edu.viz.graphs.diagram import Diagram
-from tinygrad_edu.viz.graphs.folding import on_arrays
+from tinygrad_edu.viz.graphs.on_arrays import on_arrays
 
 MOST_STEPS = 1000  # Nobody clicks through more, and the page stays small.
 MOST_SUMMARISED = 1000  # In steps. The equations of a longer pass are worked out only on request.
