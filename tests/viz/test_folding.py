@@ -125,7 +125,8 @@ def test_a_tangled_graph_has_straight_arrows():
 def test_a_scalar_network_under_a_loss_of_nn_has_the_equations_of_its_twin(outputs, loss, delta):
     root = loss(nn.scalar.MLP(3, [4, outputs], "tanh", seed=0)(np.array(X)))
     page = tg.explain(root, names={})._repr_html_()
-    assert delta in page and "_backward" not in page and "z2, z2" not in page + Drawn(root).text
+    assert delta in page and "_backward" not in page and "z2, z2" not in page
+    assert "stack(z2) shape" in Drawn(root).text
 
 
 def test_a_formula_says_which_entries_of_a_folded_box_it_reads():

@@ -60,7 +60,7 @@ FUNCTIONS = {
     "ones": lambda *shape: np.ones(shape),
     "range": np.arange,
     "reshape": lambda x, shape: np.reshape(x, shape),
-    "stack": lambda *pieces, axis: np.stack(pieces, axis),
+    "stack": lambda *pieces, axis=None: pieces[0] if axis is None else np.stack(pieces, axis),
     "concatenate": lambda *pieces, axis=0: np.concatenate([*map(np.atleast_1d, pieces)], axis),
     "vstack": lambda *pieces: np.vstack(pieces),
     "broadcast": np.broadcast_to,

@@ -9,6 +9,7 @@ from tinygrad_edu.ops.elementwise import add, identity
 from tinygrad_edu.ops.indexing import gather
 from tinygrad_edu.ops.linalg import linear
 from tinygrad_edu.ops.op import Data, Op, Settings
+from tinygrad_edu.ops.shapes import stack_op
 from tinygrad_edu.viz.algebra.settings import as_typed, key_as_typed
 from tinygrad_edu.viz.algebra.spelling import as_constant, filling
 from tinygrad_edu.viz.graphs.box import Box
@@ -62,6 +63,10 @@ def formula(
         text = box.primitive.name if op is identity else op.name
     else:
         text = _written(op, box.settings, [*shown.values()], np.ndim(box.inputs[0].array))[0]
+    if (
+        box.is_joined and box.op is stack_op and text != "stack"
+    ):  # Else it would pass for its input.
+        text = f"stack({text})"
     single = (arrow for arrow in arrows if len(arrow.positions) == 1)
     return text, {a: marks[a.positions[0]] for a in single if a.positions[0] in marks}
 
