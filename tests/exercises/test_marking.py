@@ -37,6 +37,11 @@ CLASS = {
     "moodle/Bo/answers.py": (f"from mine import relu_slope\n{SIGN}", "11", ""),
     "moodle/Cy/answers.py": (f"from code import *\nimport tools.more\n{SIGN}", "11", ""),
     "moodle/Di/answers.py": (f"open('data.csv').read(), open('../../all.csv')\n{READS}", "10", ""),
+    "moodle/Ed/work/a.py": (f"import sys\nsys.path.append('..')\nimport own.a\n{SIGN}", "10", ""),
+    "moodle/Flo/answers.py": (f"import helpers\n{SIGN}", "10", ""),
+    "late/gus.py": ("from hal import *\n", "10", ""),
+    "late/hal.py": (SIGN, "10", ""),
+    "late/ida.py": (SIGN, "10", ""),
     "flat.py": ("from helpers import zero\nsign_slope = lambda z: zero * z\n", "10", ""),
     "copies.py": ("from right import *\n", "11", ""),
     "random.py": (f"import random\nrandom.seed(0)\n{SIGN}", "10", ""),
@@ -125,7 +130,9 @@ def marked(tmp_path_factory):
     ignored = [".ipynb_checkpoints/right-checkpoint.py", "._right.py", "notes.txt"]
     files = dict.fromkeys([*ignored, "=1+1.py"], SIGN) | {n: each[0] for n, each in CLASS.items()}
     files |= dict.fromkeys(["moodle/Bo/mine.py", "moodle/Cy/code.py"], RELU)
-    files |= dict.fromkeys(["helpers.py", "moodle/Cy/tools/more.py"], "zero = 0")
+    files |= dict.fromkeys(
+        ["helpers.py", "moodle/Cy/tools/more.py", "moodle/Ed/own/a.py"], "zero = 0"
+    )
     files |= dict.fromkeys(["all.csv", "moodle/Di/data.csv"], "0")
     for name, text in files.items():
         (home / "in" / name).parent.mkdir(parents=True, exist_ok=True)
@@ -298,3 +305,13 @@ def test_a_sheet_with_a_failing_statement_is_refused(tmp_path):
     (path := tmp_path / "a.py").write_text("import tinygrad_edu.exercises as e\na = e.get(1)\nb")
     with pytest.raises(exercises.UnusableFile, match="NameError at line 3"):
         exercises.Sheet.from_file(path)
+
+
+def test_students_may_use_the_sheets_helper_and_hand_in_the_sheet(tmp_path, capsys):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "course.py").write_text("EDGE = 0")
+    for path in tmp_path / "week.py", tmp_path / "in/week.py":
+        path.write_text("import course, tinygrad_edu.exercises as e\na = e.get('relu_slope')")
+    (tmp_path / "in/a.py").write_text("import course\nrelu_slope = lambda z: z > course.EDGE")
+    main(["mark", str(tmp_path / "in"), "--from", str(tmp_path / "week.py")])
+    assert capsys.readouterr().out.splitlines()[1:] == ['"a.py",1,1,""']

@@ -97,7 +97,7 @@ class Answer:
             raise Rejected(
                 "signature",
                 f"{self.name} must be a function, not {type(self.function).__name__}.",
-                "Pass the function itself, without calling it.",
+                "Pass the function itself, without calling it, and give its name to nothing else.",
             )
         try:
             signature = inspect.signature(self.function)
@@ -133,18 +133,13 @@ def _students_places(error: BaseException) -> list[tuple[str, int]]:
     ]
 
 
-def place_of(error: BaseException) -> str:
-    """The last line on the error's way that is the student's and not a library's."""
+def what_happened(error: BaseException) -> str:
+    """The error, at the last line on its way that is the student's and not a library's."""
+    place = ""
     for file, number in _students_places(error)[-1:]:
         linecache.checkcache(file)
         line = linecache.getline(file, number).strip()
-        return f" at line {number}" + (f", `{line}`" if line else "")
-    return ""
-
-
-def what_happened(error: BaseException) -> str:
-    """The error and its place, as the end of a sentence."""
-    place = place_of(error)
+        place = f" at line {number}" + (f", `{line}`" if line else "")
     if isinstance(error, SystemExit):
         return f"{EXITS}{place}."
     if isinstance(error, EOFError) and "reading a line" in str(error):

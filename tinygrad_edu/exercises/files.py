@@ -49,13 +49,14 @@ class Program(ExitStack):
             self.problems += problems
         self._module = ModuleType("__main__" if is_notebook(self.path) else MODULE)
         self._module.__file__ = str(self.path)
+        self.helpers: dict[str, ModuleType] = {}  # The modules beside it that it has imported.
         self._sections: dict[str, dict[str, Any]] = {}
         self._compile = codeop.Compile()  # It remembers `from __future__ import ...`.
 
     def __enter__(self) -> "Program":
         for file, source in code_in(self.path).items():
             remember_source(file, source)
-        self.enter_context(_at_home(self.path, self._module))
+        self.enter_context(_at_home(self.path, self._module, self.helpers))
         if is_notebook(self.path) or any("get_ipython" in cell.source for cell in self.cells):
             from tinygrad_edu.exercises.shell import shell_for  # Most files never need IPython.
 
@@ -111,7 +112,7 @@ def load_file(path: str | Path) -> dict[str, Any]:
 
 
 @contextmanager
-def _at_home(path: Path, module: ModuleType) -> Iterator[None]:
+def _at_home(path: Path, module: ModuleType, imported: dict[str, ModuleType]) -> Iterator[None]:
     """As if Python had just been started beside the file, with none of its helpers loaded."""
     helpers = {file.stem for file in path.parent.glob("*.py") if file != path} - {"__main__"}
     hidden = {n: sys.modules.pop(n) for n in {*helpers, module.__name__} & sys.modules.keys()}
@@ -126,5 +127,5 @@ def _at_home(path: Path, module: ModuleType) -> Iterator[None]:
         beside = {each.stem for each in path.parent.iterdir()}
         for name in sys.modules.keys() - loaded:  # The next student's helpers.py is another.
             if name.partition(".")[0] in beside and is_users(sys.modules[name]):
-                del sys.modules[name]
+                imported[name] = sys.modules.pop(name)
         sys.modules.update(hidden)

@@ -119,7 +119,8 @@ def _step_mistake(
         return mistake
     if first in point:
         return cause.replace(message=f"{mistake.message}\n{cause.message}")
-    about_the_line = cause.message.splitlines()[:2]  # The rest is about the inputs' gradients.
+    # It may have been right until it was overwritten. Later lines are about the inputs' gradients.
+    about_the_line = cause.message.replace(f"\nd{first} is right. ", "\n").splitlines()[:2]
     return cause.replace(kind=mistake.kind, message="\n".join([mistake.message, *about_the_line]))
 
 

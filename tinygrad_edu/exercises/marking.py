@@ -34,7 +34,7 @@ def mark(job: Job, submissions: Submissions) -> dict[str, Summary]:
         except OSError as error:
             return Summary([], [f"{error.filename} cannot be copied: {error.strerror}."])
         home = (submissions.folder / file).parent.absolute()
-        return check_watched(job._replace(also_import_from=home), copy / file)
+        return check_watched(job._replace(also_import_from=(copy, home)), copy / file)
 
     files = submissions.files
     with (

@@ -6,6 +6,7 @@ import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from types import ModuleType
 
 from tinygrad_edu.exercises.display import Card, columns
 from tinygrad_edu.exercises.exercise import Exercise, chosen_seed
@@ -29,6 +30,7 @@ class Sheet(Card):
 
     def __init__(self, exercises: Iterable[Exercise], command: str = COMMAND) -> None:
         self.command = command
+        self.helpers: dict[str, ModuleType] = {}  # What its file imports from beside it.
         self._named: dict[str, Exercise] = {}
         for exercise in exercises:
             if not isinstance(exercise, Exercise):
@@ -53,7 +55,9 @@ class Sheet(Card):
             print(problem, file=sys.stderr)
         if not (found := exercises_among(program.answers)):
             raise UnusableFile(f"{path} has no exercises. Define one with exercises.from_forward.")
-        return cls(found, f"{COMMAND} --from {_quoted(str(path))}")
+        sheet = cls(found, f"{COMMAND} --from {_quoted(str(path))}")
+        sheet.helpers = program.helpers
+        return sheet
 
     def __iter__(self) -> Iterator[Exercise]:
         return iter(self._named.values())

@@ -3,7 +3,7 @@
 import ast
 import filecmp
 import shutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -16,8 +16,8 @@ SUFFIXES = (".py", ".ipynb")
 class Submissions:
     """`.files` are the scripts and notebooks to mark, by their paths from the folder.
 
-    A helper, which a file beside it imports, is not among them. Directly in the class's folder
-    it could be another student's, so there it is marked if it answers one of the `exercises`.
+    A helper, which a file beside it or below it imports, is not among them. But if it answers one
+    of the `exercises` and could be another student's work, it is.
     """
 
     def __init__(self, folder: Path, exercises: Collection[str], sheet_file: str | None) -> None:
@@ -26,19 +26,29 @@ class Submissions:
         self.folder = folder
         everything = [path.relative_to(folder) for path in _visible_files(folder)]
         nodes = {p: _nodes_in(folder / p) for p in everything if p.suffix.lower() in SUFFIXES}
-        sheet = sheet_file and Path(sheet_file).resolve()
-        imported = {p.parent / name for p in nodes for name in _imports(nodes[p]) - {p.stem}}
+        if sheet_file:  # Students hand it in with their answers.
+            nodes = {p: n for p, n in nodes.items() if not filecmp.cmp(folder / p, sheet_file)}
+        imported = {
+            home / name
+            for p in nodes
+            for name in _imports(nodes[p]) - {p.stem}
+            for home in p.parents
+        }
+        # Each helper, with the folder in which it is found by its own name or its package's.
+        helpers = {
+            path: module.parent
+            for path in nodes
+            for module in [path.with_suffix(""), *path.parents]
+            if path.suffix == ".py" and module in imported
+        }
+        works_in = Counter(home for path in nodes.keys() - helpers for home in path.parents)
 
-        def is_marked(path: Path) -> bool:
-            if (folder / path).resolve() == sheet:
-                return False
-            if path.suffix != ".py" or imported.isdisjoint([path.with_suffix(""), *path.parents]):
-                return True
+        def may_be_anothers(path: Path) -> bool:
             defined = (n.name for n in nodes[path] if isinstance(n, ast.FunctionDef))
-            may_be_anothers = Path(path.parts[0].removesuffix(".py")) in imported
-            return may_be_anothers and any(name in exercises for name in defined)
+            is_one_students = helpers[path] != Path() and works_in[helpers[path]] == 1
+            return not is_one_students and any(name in exercises for name in defined)
 
-        self.files = [path for path in nodes if is_marked(path)]
+        self.files = [path for path in nodes if path not in helpers or may_be_anothers(path)]
         if not self.files:
             raise UnusableFile(f"{folder} has no .py or .ipynb file. Unpack any zip files first.")
 

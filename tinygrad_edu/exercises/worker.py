@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tinygrad_edu.check import Mistake
-from tinygrad_edu.exercises.answers import INTERRUPTIONS, place_of, what_happened
+from tinygrad_edu.exercises.answers import INTERRUPTIONS, what_happened
 from tinygrad_edu.exercises.exercise import Exercise
 from tinygrad_edu.exercises.files import Program
 from tinygrad_edu.exercises.results import Result
@@ -32,7 +32,6 @@ if sys.platform == "linux":
 OUR_OWN_TIME = 60  # Seconds for starting Python, an import or a diagnosis. None is the student's.
 GRACE = 2  # Seconds in which a statement must give way, once it is told to.
 MOST_MEMORY = 4 * 2**30
-WHICH_SHEET = "An instructor's sheet needs --from SHEET."
 
 
 class Job(NamedTuple):
@@ -45,7 +44,7 @@ class Job(NamedTuple):
     partial: bool = False
     explain: bool = True
     isolated: bool = False  # With no output, and in bounded memory.
-    also_import_from: Path | None = None
+    also_import_from: tuple[Path, ...] = ()
 
     def whole_sheet(self) -> Sheet:
         """All exercises."""
@@ -94,6 +93,7 @@ class Worker:
         """What the process does. Its standard input is empty, so `input()` raises at once."""
         self._set_up_process()
         sheet = self.job.whole_sheet()
+        sys.modules.update(sheet.helpers)  # Students got them with the sheet, and may use them.
         try:
             with Program(self.path) as program:
                 for number, statement in enumerate(program.statements):
@@ -116,8 +116,7 @@ class Worker:
         self._stack_file = self.stack.open("w")
         faulthandler.enable(self._stack_file)
         os.environ["MPLBACKEND"] = "agg"  # `plt.show()` would wait for a window to be closed.
-        if self.job.also_import_from:
-            sys.path.append(str(self.job.also_import_from))  # Last, so that none hides a library.
+        sys.path += map(str, self.job.also_import_from)  # Last, so that none hides a library.
         if self.job.isolated:
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
             if sys.platform == "linux" and resource.getrlimit(resource.RLIMIT_DATA)[1] < 0:
@@ -148,20 +147,25 @@ class Worker:
         try:
             timer.start()
             program.run(statement)
-        except Overdue as error:
-            program.problems.append(f"{statement.cell.title} {stuck(place_of(error), seconds)}")
+        except Overdue:
+            cell, line = statement.cell, statement.node.lineno
+            place = f" at line {line}, `{cell.source.splitlines()[line - 1].strip()}`"
+            program.problems.append(f"{cell.title} {stuck(place, seconds)}")
         finally:
             timer.cancel()
 
     def _misfits(self, program: Program, sheet: Sheet) -> list[str]:
         """Signs that the file answers another sheet."""
         names = {exercise.name for exercise in sheet}
+        cure = "An instructor's sheet needs --from SHEET."
+        if sheet is not catalogue:
+            cure = "Is it the right file, and does --from name the right sheet?"
         if others := sorted({cell.exercise for cell in program.cells} - names - {""}):
-            return [f"The sheet has no {', '.join(others)}, which the file answers. {WHICH_SHEET}"]
+            return [f"The sheet has no {', '.join(others)}, which the file answers. {cure}"]
         if sheet is catalogue and any(f"{COMMAND} --from" in c.source for c in program.cells):
-            return [f"The file was started from another sheet. {WHICH_SHEET}"]
+            return [f"The file was started from another sheet. {cure}"]
         if names.isdisjoint(program.answers) and not (program.problems or self.skipped):
-            return [f"The file defines no function with an exercise's name. {WHICH_SHEET}"]
+            return [f"The file defines no function with an exercise's name. {cure}"]
         return []
 
     def _judge(self, exercise: Exercise, answer: Any) -> None:
