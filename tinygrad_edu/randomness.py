@@ -42,10 +42,12 @@ def stream() -> Value:
 
 
 def seed(n: int | None) -> None:
-    """Restart the random stream. A script starts as if with 0, and None is never the same.
+    """Restart the package's random numbers, so that the same `n` gives the same run again.
 
-    >>> seed(7); first = generator().random()
-    >>> seed(7); generator().random() == first != generator().random()
+    A script starts as if with 0, and None is never the same. NumPy's own are not affected.
+
+    >>> tg.seed(7); first = nn.Linear(2, 1).weight.tolist()
+    >>> tg.seed(7); nn.Linear(2, 1).weight.tolist() == first
     True
     """
     global _pythons_state, _process

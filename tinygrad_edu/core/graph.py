@@ -33,7 +33,7 @@ def backward_order(root: Node) -> list[Node]:
 
 
 def backprop(root: Node, seed: Data, share: Share, order: list[Node]) -> dict[Node, Data]:
-    """The gradient of every node that led to `root`, given that of `root` itself, the `seed`.
+    """The gradient of every node that led to `root`, given the upstream gradient: `root`'s own.
 
     A parent that is used several times affects the root along several paths. Those effects add up,
     and so its gradient is the sum of the shares. `share` is the function below, or one like it.

@@ -68,5 +68,9 @@ def no_grad(function: Callable[..., Any] | None = None) -> Any:
     """Compute without recording, in this thread only: results are constants.
 
     Use it as `with tg.no_grad():`, or as a decorator with or without the brackets.
+
+    >>> with tg.no_grad():
+    ...     print((Value(2.0) * 3).requires_grad)
+    False
     """
     return recording(False) if function is None else recording(False)(function)

@@ -110,37 +110,65 @@ class Spellings(ArrayTracer):
     squeeze = with_pytorch_keywords(ArrayTracer.squeeze)
 
     def unsqueeze(self, dim: int) -> Self:
-        """With a new axis of size 1 at that position."""
+        """The same entries, with a new axis of size 1 at position `dim`.
+
+        >>> Value([1, 2, 3]).unsqueeze(1).shape
+        (3, 1)
+        """
         return np.expand_dims(self, dim)  # type: ignore[call-overload]
 
     def permute(self, *dims: Any) -> Self:
-        """The axes in the given order."""
+        """The axes in the given order.
+
+        >>> Value(np.ones((5, 6, 7))).permute(2, 0, 1).shape
+        (7, 5, 6)
+        """
         return shapes.transpose(self, _given(dims))
 
     def t(self) -> Self:
-        """The transpose of a matrix."""
+        """The transpose of a matrix.
+
+        >>> Value([[1, 2]]).t().tolist()
+        [[1.0], [2.0]]
+        """
         if self.ndim > 2:
             raise ValueError(f"t() is for a matrix, not shape {self.shape}. Write x.mT.")
         return self.T
 
     def expand(self, *sizes: Any) -> Self:
-        """Broadcast to these sizes. -1 keeps an axis as it is."""
+        """Repeat the entries along new axes, or axes of size 1, to these sizes. -1 keeps a size.
+
+        >>> Value([1, 2]).expand(2, -1).tolist()
+        [[1.0, 2.0], [1.0, 2.0]]
+        """
         sizes = _given(sizes)
         shape = [self.shape[i] if n == -1 else n for i, n in enumerate(sizes, -len(sizes))]
         return np.broadcast_to(self, tuple(shape))  # type: ignore[call-overload]
 
     def chunk(self, chunks: int, dim: int = 0) -> tuple[Self, ...]:
-        """At most so many pieces along an axis, of which only the last may be smaller."""
+        """At most `chunks` pieces along the axis `dim`, of which only the last may be smaller.
+
+        >>> Value([1, 2, 3]).chunk(2)
+        (Value(data=[1. 2.]), Value(data=[3.]))
+        """
         size = math.ceil(self.shape[dim] / chunks)
         return self.split(size, dim)
 
     def split(self, size: Any, dim: int = 0) -> tuple[Self, ...]:
-        """Pieces of this size, or of these sizes, along an axis."""
+        """Pieces of this size, or of these sizes, along the axis `dim`.
+
+        >>> Value([1, 2, 3]).split([1, 2])
+        (Value(data=[1.]), Value(data=[2. 3.]))
+        """
         cuts = np.cumsum(size)[:-1] if np.ndim(size) else np.arange(size, self.shape[dim], size)
         return tuple(np.split(self, cuts.tolist(), dim))  # type: ignore[call-overload]
 
     def gather(self, dim: int, index: Data) -> Self:
-        """For each entry of `index`, the entry in its place, but at that position along `dim`."""
+        """Pick entries along the axis `dim`. With `dim=1`, `out[i, j]` is `x[i, index[i, j]]`.
+
+        >>> Value([[1, 2], [3, 4]]).gather(1, [[1], [0]]).tolist()
+        [[2.0], [3.0]]
+        """
         key: list[Any] = list(np.indices(np.shape(index), sparse=True))
         if len(key) != self.ndim:
             raise ValueError(f"gather needs an index with {self.ndim} axes, as in y[:, None].")
@@ -148,19 +176,35 @@ class Spellings(ArrayTracer):
         return self[tuple(key)]
 
     def masked_fill(self, mask: Data, value: Data) -> Self:
-        """`value` where the mask is true, and the entry elsewhere."""
+        """`value` where the mask is true, and the entry elsewhere.
+
+        >>> Value([1, 2]).masked_fill([True, False], 9.0)
+        Value(data=[9. 2.])
+        """
         return piecewise.where(mask, value, self)
 
     def pow(self, exponent: Data) -> Self:
-        """self ** exponent."""
+        """Each entry to a power: `x ** exponent`.
+
+        >>> Value([2, 3]).pow(3)
+        Value(data=[ 8. 27.])
+        """
         return self**exponent
 
     def square(self) -> Self:
-        """self ** 2."""
+        """The square of each entry: `x ** 2`.
+
+        >>> Value([2, 3]).square()
+        Value(data=[4. 9.])
+        """
         return self**2
 
     def matmul(self, other: Data) -> Self:
-        """self @ other."""
+        """The matrix product, `x @ other`.
+
+        >>> Value([[1, 2], [3, 4]]).matmul([1, 1])
+        Value(data=[3. 7.])
+        """
         return self @ other
 
     mm = bmm = matmul
@@ -189,11 +233,19 @@ class Spellings(ArrayTracer):
         """Nothing, since every Value keeps its `.grad`."""
 
     def flatten(self, start_dim: int = 0, end_dim: int = -1) -> Self:
-        """With the axes from `start_dim` to `end_dim` joined into one. By default, that is all."""
+        """With the axes from `start_dim` to `end_dim` joined into one. By default, that is all.
+
+        >>> Value(np.ones((5, 2, 3))).flatten(1).shape
+        (5, 6)
+        """
         return shapes.flatten(self, start_dim, end_dim)
 
     def transpose(self, *axes: Any) -> Self:
-        """The axes in the given order, or reversed. Given two of more than two, it swaps them."""
+        """The axes in the given order, or reversed. Given two of more than two, it swaps them.
+
+        >>> Value(np.ones((5, 6, 7))).transpose(0, 1).shape
+        (6, 5, 7)
+        """
         return self.swapaxes(*axes) if len(axes) == 2 < self.ndim else super().transpose(*axes)
 
 

@@ -44,7 +44,11 @@ class Storage(Node):
 
     @property
     def data(self) -> Any:
-        """The numbers: a float for a float64 scalar, else an array. A leaf's can be changed."""
+        """The numbers: a float for one float64, else an array. Assign to it to change a weight.
+
+        >>> (Value(2.0) * 3).data
+        6.0
+        """
         if (tracer := current_mode().tracer) and (stand_in := tracer.read(self)) is not None:
             return stand_in
         if self._ties is not None and (copy := self._begin_read()) is not None:
@@ -78,7 +82,13 @@ class Storage(Node):
 
     @property
     def grad(self) -> Any:
-        """The gradient, with the shape and dtype of `.data`. Zero before any backward pass."""
+        """The derivative of the loss by each entry, once `loss.backward()` has run. Until then, 0.
+
+        >>> x = Value([1.0, 3.0])
+        >>> (x**2).sum().backward()
+        >>> x.grad
+        array([2., 6.])
+        """
         if tracer := current_mode().tracer:
             tracer.touch_grad()
         if self._ties is not None and (loan := self._reclaim().grad):
@@ -108,7 +118,14 @@ class Storage(Node):
             self._reclaim().grad = new, grad
 
     def zero_grad(self) -> None:
-        """Reset the gradient to zero."""
+        """Reset `.grad` to zero, so that the next `backward()` does not add to an old gradient.
+
+        >>> x = Value(3.0)
+        >>> (x * x).backward()
+        >>> x.zero_grad()
+        >>> x.grad
+        0.0
+        """
         if self._ties is None and self._op is None:
             self._grad = None
         elif self._op is None or self._grad is None:

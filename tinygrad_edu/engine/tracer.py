@@ -86,7 +86,6 @@ class ArrayTracer(Tracer):
         return self
 
     def abs(self) -> Self:
-        """The absolute value."""
         return piecewise.absolute(self)
 
     __abs__ = abs
@@ -129,115 +128,103 @@ class ArrayTracer(Tracer):
     # Functions of each entry
 
     def exp(self) -> Self:
-        """e to the power of x."""
         return elementwise.exp(self)
 
     def log(self) -> Self:
-        """The natural logarithm."""
         return elementwise.log(self)
 
     def sqrt(self) -> Self:
-        """The square root."""
         return elementwise.sqrt(self)
 
     def sin(self) -> Self:
-        """The sine."""
         return elementwise.sin(self)
 
     def cos(self) -> Self:
-        """The cosine."""
         return elementwise.cos(self)
 
     def tanh(self) -> Self:
-        """The hyperbolic tangent."""
         return elementwise.tanh(self)
 
     def sigmoid(self) -> Self:
-        """1 / (1 + exp(-x))."""
         return elementwise.sigmoid(self)
 
     def softplus(self) -> Self:
-        """log(1 + exp(x))."""
         return elementwise.softplus(self)
 
     def gelu(self) -> Self:
-        """x times the probability that a standard normal number lies below x."""
         return special.gelu(self)
 
     def sign(self) -> Self:
-        """-1 below 0, and +1 from 0 on."""
         return piecewise.sign(self)
 
     def relu(self) -> Self:
-        """max(x, 0)."""
         return piecewise.relu(self)
 
     def leaky_relu(self, alpha: Data = 0.01) -> Self:
-        """x where it is positive, else alpha * x."""
         return piecewise.leaky_relu_op(self, alpha)
 
     def clip(self, min: Data = None, max: Data = None) -> Self:
-        """The entries limited to [min, max]."""
         return piecewise.clip(self, min, max)
 
     # Reductions over one axis, several, or by default all
 
     def sum(self, axis: Axis = None, *, keepdims: bool = False) -> Self:
-        """The sum."""
         return reductions.sum(self, axis, keepdims=keepdims)
 
     def mean(self, axis: Axis = None, *, keepdims: bool = False) -> Self:
-        """The mean."""
         return reductions.mean(self, axis, keepdims=keepdims)
 
     def max(self, axis: Axis = None, *, keepdims: bool = False) -> Self:
-        """The largest entry. Ties share the gradient equally."""
         return reductions.max(self, axis, keepdims=keepdims)
 
     def min(self, axis: Axis = None, *, keepdims: bool = False) -> Self:
-        """The smallest entry. Ties share the gradient equally."""
         return reductions.min(self, axis, keepdims=keepdims)
 
     def prod(self, axis: Axis = None, *, keepdims: bool = False) -> Self:
-        """The product."""
         return reductions.prod(self, axis, keepdims=keepdims)
 
     def var(self, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Self:
-        """The variance, dividing by n - ddof."""
         return np.var(self, axis=axis, ddof=ddof, keepdims=keepdims)  # type: ignore[call-overload]
 
     def std(self, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Self:
-        """The square root of the variance."""
         return np.std(self, axis=axis, ddof=ddof, keepdims=keepdims)  # type: ignore[call-overload]
 
     def logsumexp(self, axis: Axis = None, *, keepdims: bool = False) -> Self:
-        """log(sum(exp(x))), without overflow."""
         return probabilities.logsumexp(self, axis, keepdims=keepdims)
 
     def softmax(self, axis: Axis = -1) -> Self:
-        """exp(x), scaled to add up to 1 along `axis`."""
         return probabilities.softmax(self, axis)
 
     def log_softmax(self, axis: Axis = -1) -> Self:
-        """log(softmax(x)), without overflow."""
         return probabilities.log_softmax(self, axis)
 
     def argmax(self, axis: int | None = None, *, keepdims: bool = False) -> Any:
-        """The position of the largest entry, as plain integers."""
+        """The position of the largest entry, or with `axis=1` of each row's, as plain integers.
+
+        >>> Value([[1, 9], [7, 4]]).argmax(axis=1).tolist()
+        [1, 0]
+        """
         return call_numpy(np.argmax, (self, axis), {"keepdims": keepdims})
 
     def argmin(self, axis: int | None = None, *, keepdims: bool = False) -> Any:
-        """The position of the smallest entry, as plain integers."""
+        """The position of the smallest entry, or with `axis=1` of each row's, as plain integers.
+
+        >>> Value([[1, 9], [7, 4]]).argmin(axis=1).tolist()
+        [0, 1]
+        """
         return call_numpy(np.argmin, (self, axis), {"keepdims": keepdims})
 
     def dot(self, other: Data) -> Self:
-        """np.dot(self, other)."""
+        """The dot product of two vectors, or the product of matrices, as `np.dot` gives it.
+
+        >>> Value([1, 2]).dot([3, 4]).data
+        11.0
+        """
         return call_numpy(np.dot, (self, other), {})
 
     # Shapes
 
     def reshape(self, *shape: Any) -> Self:
-        """The same entries in another shape, given as `(2, 3)` or as `2, 3`."""
         return shapes.reshape(self, shape[0] if len(shape) == 1 else shape)
 
     def transpose(self, *axes: Any) -> Self:
@@ -252,34 +239,61 @@ class ArrayTracer(Tracer):
 
     @property
     def T(self) -> Self:
-        """The transpose."""
+        """The transpose: the rows become columns. More than two axes are reversed.
+
+        >>> Value([[1, 2]]).T.tolist()
+        [[1.0], [2.0]]
+        """
         return shapes.transpose(self)
 
     def swapaxes(self, axis1: int = -1, axis2: int = -2) -> Self:
-        """Two axes exchanged: by default the last two, which transposes each matrix of a batch."""
+        """Two axes exchanged: by default the last two, which transposes each matrix of a batch.
+
+        >>> Value(np.ones((5, 2, 3))).swapaxes().shape
+        (5, 3, 2)
+        """
         return shapes.swapaxes(self, axis1, axis2)
 
     mT = property(swapaxes)
 
     def squeeze(self, axis: Axis = None) -> Self:
-        """Without its axes of size 1: those named, or all."""
         return shapes.squeeze(self, axis)
 
     def ravel(self) -> Self:
-        """All entries in one row."""
+        """All entries in one row.
+
+        >>> Value([[1, 2], [3, 4]]).ravel()
+        Value(data=[1. 2. 3. 4.])
+        """
         return shapes.reshape(self, -1)
 
     flatten = ravel
 
     def copy(self) -> Self:
-        """The same numbers in a new node, through which the gradient still flows."""
+        """The same numbers in a new Value, through which the gradient still flows.
+
+        >>> tg.grad(lambda x: x * x.copy())(3.0)
+        6.0
+        """
         return elementwise.identity(self)
 
     def astype(self, dtype: Any) -> Self:
-        """The same numbers as float32 or float64."""
+        """The same numbers as float32 or float64.
+
+        >>> Value([1, 2]).astype(np.float32).dtype
+        dtype('float32')
+        """
         if np.dtype(dtype) not in PRECISIONS:
             raise TypeError(f"A Value is float32 or float64. For {np.dtype(dtype)}, convert .data.")
         return shapes.cast(self, dtype=np.dtype(dtype))
+
+
+# A method that is also a function in one of these modules has that function's docstring.
+for _module in (elementwise, piecewise, probabilities, reductions, shapes, special):
+    for _name, _method in vars(ArrayTracer).items():
+        if callable(_method) and not _method.__doc__ and _name in vars(_module):
+            _method.__doc__ = vars(_module)[_name].__doc__
+ArrayTracer.abs.__doc__ = piecewise.absolute.__doc__
 
 
 def _is_numeric(other: object) -> bool:

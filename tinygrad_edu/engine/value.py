@@ -28,10 +28,11 @@ _to_the_power, _ = binary(elementwise.fixed_power)
 
 @explains(ON_VALUE)
 class Value(Storage, Spellings):
-    """A scalar or tensor that records the operations done on it.
+    """A number or an array that records the operations done on it, so as to give derivatives.
 
-    `Value(data)` copies a number, a nested list or an array. float32 stays float32, and everything
-    else becomes float64. Raw numbers and arrays beside a Value are constants.
+    `Value(data)` copies a number, a nested list or an array, as float64 (float32 stays float32).
+    Such a Value is a leaf, and one that a recorded operation made is a result. Plain numbers and
+    arrays beside a Value are constants, and so is a Value with `requires_grad=False`.
 
     >>> a, b = Value(2.0), Value(-3.0)
     >>> loss = a * b + a**2
@@ -66,9 +67,15 @@ class Value(Storage, Spellings):
     apply = record
 
     def backward(self, seed: Any = None, **unknown: Never) -> None:
-        """Compute the gradient of this Value by everything it depends on, and store it in `.grad`.
+        """Compute the derivative of this Value by each Value that led to it, into their `.grad`.
 
-        A tensor needs a `seed` of its own shape: the gradient that arrives at it.
+        A leaf (a Value that you made) adds it to what its `.grad` held, until `zero_grad()`. On a
+        Value of several entries, pass the upstream gradient: the loss's derivative by each entry.
+
+        >>> x = Value(3.0)
+        >>> (x * x).backward()
+        >>> x.grad
+        6.0
         """
         for keyword in unknown:
             raise no_keyword("Value.backward", keyword)
@@ -79,12 +86,20 @@ class Value(Storage, Spellings):
         backward(self, seed)
 
     def named(self, label: str) -> Self:
-        """This same Value with a label, for use inside a formula: `(w * x + b).named("z")`."""
+        """This same Value, with a label that pictures, explanations and errors will use.
+
+        >>> (Value(2.0) * 3).named("z")
+        Value(data=6.0, grad=0.0, label='z')
+        """
         self.label = label
         return self
 
     def detach(self) -> Value:
-        """The same numbers as a constant, through which no gradient flows."""
+        """The same numbers as a constant, through which no gradient flows.
+
+        >>> tg.grad(lambda x: x * x.detach())(3.0)  # Only the first factor counts.
+        3.0
+        """
         if current_mode().tracer:
             return Value(self.read(), requires_grad=False)
         return Value.constant(self.read())
@@ -136,7 +151,11 @@ class Value(Storage, Spellings):
     # Ways out of the graph. Those that would drop a gradient unnoticed are closed.
 
     def item(self) -> float:
-        """The one entry as a float."""
+        """The number in a Value that has just one entry, as a plain float.
+
+        >>> Value([[2.5]]).item()
+        2.5
+        """
         if self.array.size != 1:
             raise ValueError(f"{self.describe()} has shape {self.shape}, not one entry. Use .data.")
         numbers = self.read()

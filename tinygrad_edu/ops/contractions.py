@@ -56,7 +56,11 @@ einsum_op: VariadicOp = VariadicOp("einsum", _einsum, _einsum_rule, linear=True)
 
 
 def einsum(subscripts: str, *operands: Data, optimize: object = None) -> Data:
-    """Sums of products in Einstein's notation, as in NumPy. `optimize` is chosen for you."""
+    """Sums of products, as in NumPy. A letter names an axis. Those not after `->` are summed.
+
+    >>> tg.einsum("ij,j->i", Value([[1, 2], [3, 4]]), [1, 1])  # A matrix times a vector.
+    Value(data=[3. 7.])
+    """
     if not isinstance(subscripts, str):
         raise TypeError("einsum on Values needs its subscripts as text, such as 'ij,jk->ik'.")
     operands = tuple(map(operand, operands))

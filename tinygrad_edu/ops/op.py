@@ -51,26 +51,26 @@ def highest(args: tuple[Data, ...]) -> Tracer:
 
 
 class Op(core.Op):
-    """A primitive operation: `Op(name, forward, *rules)`.
+    """An operation of your own, with its derivative: `Op(name, forward, *rules)`.
 
     `forward(*inputs, **settings)` computes on NumPy data. Each input has a rule,
-    `rule(grad, out, *inputs, **settings)`, that is one step of the chain rule: from the gradient
-    at the output it gives that input's share. An input with no derivative, such as a mask, has
-    `None`. Arrays go by position and settings by keyword.
+    `rule(grad, out, *inputs, **settings)`, that is one step of the chain rule: from `grad`, the
+    gradient of the output, it gives that input's share. An input with no derivative, such as a
+    mask, has `None`. Arrays go by position and settings by keyword.
 
     A rule need not undo broadcasting. If it sticks to operators and to `tg.` or `np.` functions,
     and has no `if` on data, it also runs on Values, which gives forward mode and derivatives of
     every order.
 
-    >>> import tinygrad_edu as tg
+    Three optional flags speed up forward mode. With either of the first two, an entry that
+    `tg.where` discards gets gradient 0, never NaN. `elementwise`: each entry of the output depends
+    only on the matching entries of the inputs (the default for a NumPy ufunc). `routing`: entries
+    are only moved, copied or added up. `linear`: it is linear in each input while the others stay,
+    like a product.
+
     >>> cube = tg.Op("cube", lambda x: x**3, lambda g, out, x: g * 3 * x**2, elementwise=True)
     >>> tg.grad(cube)(2.0), tg.grad(tg.grad(cube))(1.0)
     (12.0, 6.0)
-
-    Traits let `where` shield the branch that it did not select, and speed up forward mode.
-    `elementwise`: each entry of the output depends only on the matching entries of the inputs (the
-    default for a NumPy ufunc). `routing`: entries are only moved, copied or added up, and so the
-    operation is linear. `linear`: it is linear in each input while the others stay, like a product.
     """
 
     def __init__(

@@ -6,6 +6,7 @@ import numpy as np
 from numpy import float64, ndarray
 
 from tinygrad_edu.ops.arrays import ZERO
+from tinygrad_edu.ops.docstrings import describe
 from tinygrad_edu.ops.kernels import is_large, limited
 from tinygrad_edu.ops.op import Data, Op, ResidualOp
 
@@ -28,7 +29,11 @@ select: Op = Op(
 
 
 def where(condition: Data, a: Data, b: Data) -> Data:
-    """`a` where the condition holds, else `b`. The branch that is not selected gets gradient 0."""
+    """`a` where the condition holds, else `b`. The branch that is not selected gets gradient 0.
+
+    >>> tg.where([True, False], Value([1, 2]), 0.0)
+    Value(data=[1. 0.])
+    """
     is_mask = type(condition) is ndarray and condition.dtype == bool
     return select(condition if is_mask else np.not_equal(condition, 0), a, b)
 
@@ -51,13 +56,7 @@ def _relu(x: Data) -> Data:
     return limited(np.maximum, x, 0.0)
 
 
-relu = Op(
-    "relu",
-    _relu,
-    lambda grad, out, x: gate(grad, x > 0),
-    elementwise=True,
-    doc="max(x, 0). The slope at 0 is 0.",
-)
+relu = Op("relu", _relu, lambda grad, out, x: gate(grad, x > 0), elementwise=True)
 
 
 def _leaky_relu(x: Data, alpha: Data) -> tuple[Data, ...]:
@@ -82,7 +81,11 @@ leaky_relu_op = ResidualOp(
 
 
 def leaky_relu(x: Data, alpha: Data = 0.01) -> Data:
-    """x where it is positive, else alpha * x. The slope at 0 is alpha."""
+    """x where it is positive, else `alpha * x`. The slope at 0 is `alpha`.
+
+    >>> tg.leaky_relu(Value([-2, 3]), 0.1).tolist()  # Or x.leaky_relu(0.1).
+    [-0.2, 3.0]
+    """
     return leaky_relu_op(x, alpha)
 
 
@@ -96,14 +99,22 @@ maximum = Op(
     np.maximum,
     lambda grad, out, a, b: _winner_takes(grad, a, b),
     lambda grad, out, a, b: _winner_takes(grad, b, a),
-    doc="The larger of a and b, entry by entry. A tie shares the gradient equally.",
+    doc="""The larger of two arguments, entry by entry. A tie shares the gradient equally.
+
+    >>> tg.maximum(Value([1, 3]), 2)
+    Value(data=[2. 3.])
+    """,
 )
 minimum = Op(
     "minimum",
     np.minimum,
     lambda grad, out, a, b: _winner_takes(grad, b, a),
     lambda grad, out, a, b: _winner_takes(grad, a, b),
-    doc="The smaller of a and b, entry by entry. A tie shares the gradient equally.",
+    doc="""The smaller of two arguments, entry by entry. A tie shares the gradient equally.
+
+    >>> tg.minimum(Value([1, 3]), 2)
+    Value(data=[1. 2.])
+    """,
 )
 clip_op = Op(
     "clip",
@@ -116,7 +127,11 @@ clip_op = Op(
 
 
 def clip(x: Data, min: Data = None, max: Data = None) -> Data:
-    """x limited to [min, max]. None means no limit."""
+    """Each entry, limited to [min, max]. None means no limit. Beyond a limit, the slope is 0.
+
+    >>> Value([-5, 0.5, 5]).clip(0, 1).tolist()  # Or tg.clip(x, 0, 1).
+    [0.0, 0.5, 1.0]
+    """
     return clip_op(x, -np.inf if min is None else min, np.inf if max is None else max)
 
 
@@ -125,13 +140,7 @@ def _flat(grad: Data, out: Data, *inputs: Data) -> Data:
     return gate(grad, False)
 
 
-sign = Op(
-    "sign",
-    lambda x: np.sign(x) + np.equal(x, 0),
-    _flat,
-    elementwise=True,
-    doc="The sign activation: -1 below 0, and +1 from 0 on. Its slope is 0.",
-)
+sign = Op("sign", lambda x: np.sign(x) + np.equal(x, 0), _flat, elementwise=True)
 signum = Op("signum", np.sign, _flat)  # NumPy's sign, which is 0 at 0.
 floor = Op("floor", np.floor, _flat)
 ceil = Op("ceil", np.ceil, _flat)
@@ -143,3 +152,7 @@ remainder = Op(
     lambda grad, out, a, b: -grad * floor_divide(a, b),
 )
 absolute = Op("abs", np.abs, lambda grad, out, x: grad * signum(x))
+
+describe(relu, "max(x, 0). The slope at 0 is 0.", x=3.0, y=3.0, slope=1.0)
+describe(sign, "-1 below 0, and +1 from 0 on.", x=-3.0, y=-1.0, slope=0.0)
+describe(absolute, "The absolute value. The slope at 0 is 0.", x=-3.0, y=3.0, slope=-1.0)

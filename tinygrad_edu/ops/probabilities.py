@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tinygrad_edu.ops.docstrings import over_axes
 from tinygrad_edu.ops.elementwise import exp
 from tinygrad_edu.ops.kernels import is_large, summed
 from tinygrad_edu.ops.op import Data, Op
@@ -67,17 +68,28 @@ logsumexp_op = Op(
 
 
 def softmax(x: Data, axis: Axis = -1) -> Data:
-    """exp(x), scaled to add up to 1 along `axis`. An entry of -inf is masked out."""
+    """Scores as probabilities: exp(x), scaled to add up to 1 along an axis. -inf gives 0.
+
+    The axis -1 is the last, so that each row of a matrix adds up to 1.
+
+    >>> tg.softmax(Value([0, np.log(3)])).data.round(3).tolist()
+    [0.25, 0.75]
+    """
     x = float_operand(x)
     return softmax_op(x, axis=axes_of(x, axis))
 
 
 def log_softmax(x: Data, axis: Axis = -1) -> Data:
-    """log(softmax(x)), which stays finite where the probability rounds to 0."""
+    """log(softmax(x)) along an axis, which stays finite where the probability rounds to 0.
+
+    >>> tg.log_softmax(Value([0, 1000])).tolist()
+    [-1000.0, 0.0]
+    """
     x = float_operand(x)
     return log_softmax_op(x, axis=axes_of(x, axis))
 
 
+@over_axes(rows=[2.313, 7.018])
 def logsumexp(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
-    """log(sum(exp(x))) over `axis`, without overflow."""
+    """log(sum(exp(x))), a smooth maximum, computed without overflow."""
     return reduce(logsumexp_op, float_operand(x), axis, keepdims)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from tinygrad_edu.ops.arrays import as_floats
+from tinygrad_edu.ops.docstrings import over_axes
 from tinygrad_edu.ops.kernels import raised, running_sums, summed
 from tinygrad_edu.ops.op import Data, Op
 from tinygrad_edu.ops.piecewise import gate, signum, where
@@ -100,28 +101,33 @@ mean_op = Op("mean", _mean, _mean_rule, routing=True)
 norm_op = Op("norm", _norm, _norm_rule)
 
 
+@over_axes(rows=[3.0, 10.0])
 def sum(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
-    """The sum over `axis`: one axis, several, or by default all."""
+    """The sum of the entries. Each has slope 1."""
     return reduce(sum_op, x, axis, keepdims)
 
 
+@over_axes(rows=[1.5, 5.0])
 def mean(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
-    """The mean over `axis`."""
+    """The mean of n entries. Each has slope 1/n."""
     return reduce(mean_op, x, axis, keepdims)
 
 
+@over_axes(rows=[2.0, 7.0])
 def max(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
-    """The largest entry over `axis`. Tied entries share the gradient equally."""
+    """The largest entry, which alone gets the gradient. Tied entries share it equally."""
     return reduce(max_op, x, axis, keepdims)
 
 
+@over_axes(rows=[1.0, 3.0])
 def min(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
-    """The smallest entry over `axis`. Tied entries share the gradient equally."""
+    """The smallest entry, which alone gets the gradient. Tied entries share it equally."""
     return reduce(min_op, x, axis, keepdims)
 
 
+@over_axes(rows=[2.0, 21.0])
 def prod(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
-    """The product over `axis`."""
+    """The product of the entries."""
     return reduce(prod_op, x, axis, keepdims)
 
 
@@ -134,14 +140,16 @@ def _deviations(x: Data, axis: Axis, ddof: float) -> tuple[Data, float]:
     return centred - mean(centred, axis, keepdims=True), freedom if freedom > 0 else 0
 
 
+@over_axes(rows=[0.25, 4.0])
 def var(x: Data, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Data:
-    """The variance over `axis`: the sum of squared deviations, divided by n - ddof."""
+    """The variance of n entries: their squared distances from the mean, summed, over n - ddof."""
     deviations, freedom = _deviations(x, axis, ddof)
     return sum(deviations**2, axis, keepdims=keepdims) / freedom
 
 
+@over_axes(rows=[0.5, 2.0])
 def std(x: Data, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Data:
-    """The standard deviation over `axis`. Where all entries are equal, its slope is 0."""
+    """The standard deviation: the root of `var`. Where all entries are equal, its slope is 0."""
     deviations, freedom = _deviations(x, axis, ddof)
     return reduce(norm_op, deviations, axis, keepdims) / math.sqrt(freedom)
 

@@ -76,12 +76,20 @@ cast = Op(
 
 
 def reshape(x: Data, shape: int | Sequence[int]) -> Data:
-    """The same entries in another shape. One size may be -1."""
+    """The same entries in another shape. One size may be -1, for whatever is left.
+
+    >>> Value([1, 2, 3, 4]).reshape(2, -1).tolist()  # Or tg.reshape(x, (2, -1)).
+    [[1.0, 2.0], [3.0, 4.0]]
+    """
     return reshape_op(operand(x), shape=_as_shape(shape))
 
 
 def transpose(x: Data, axes: Sequence[int] | None = None) -> Data:
-    """Reorder the axes, or reverse them if no order is given."""
+    """Put the axes in the order `axes`. By default they are reversed, so rows become columns.
+
+    >>> tg.transpose(Value([[1, 2]])).tolist()
+    [[1.0], [2.0]]
+    """
     x = operand(x)
     order = axes_of(x, None)[::-1] if axes is None else axes_of(x, axes)
     if len(order) != x.ndim:
@@ -105,7 +113,11 @@ def blank(shape: Shape) -> Data:
 
 
 def squeeze(x: Data, axis: Axis = None) -> Data:
-    """Drop axes of size 1: those named, or all."""
+    """Drop the axes of size 1: those that `axis` names, or by default all.
+
+    >>> Value([[1], [2]]).squeeze()  # Or tg.squeeze(x).
+    Value(data=[1. 2.])
+    """
     x = operand(x)
     return reshape(x, blank(x.shape).squeeze(None if axis is None else axes_of(x, axis)).shape)
 
@@ -165,7 +177,11 @@ concatenate_op = VariadicOp(
 
 
 def stack(values: Iterable[Data], axis: int = 0) -> Data:
-    """Join Values of one shape along a new axis. This is how a list of Values becomes one."""
+    """Join Values of one shape along a new axis. This is how a list of Values becomes one.
+
+    >>> tg.stack([Value([1, 2]), Value([3, 4])]).tolist()
+    [[1.0, 2.0], [3.0, 4.0]]
+    """
     pieces = [piece if type(piece) in (int, float) else operand(piece) for piece in values]
     if not pieces:
         raise ValueError("There is nothing to stack. Pass at least one Value.")
@@ -173,7 +189,11 @@ def stack(values: Iterable[Data], axis: int = 0) -> Data:
 
 
 def concatenate(values: Iterable[Data], axis: int | None = 0) -> Data:
-    """Join Values along an existing axis. With `axis=None` they are flattened first."""
+    """Join Values along an existing axis: 0 adds rows, 1 adds columns, and None flattens first.
+
+    >>> tg.concatenate([Value([1, 2]), Value([3])])
+    Value(data=[1. 2. 3.])
+    """
     pieces = list(map(operand, values)) if axis is not None else [reshape(x, -1) for x in values]
     sizes = [piece.shape for piece in pieces]
     if len(set(map(len, sizes))) != 1 or not sizes[0]:

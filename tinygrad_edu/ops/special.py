@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from tinygrad_edu.ops import kernels
+from tinygrad_edu.ops.docstrings import describe
 from tinygrad_edu.ops.elementwise import divide, exp, sigmoid, sqrt, subtract
 from tinygrad_edu.ops.op import Data, Op, ResidualOp
 from tinygrad_edu.ops.piecewise import gate
@@ -74,7 +75,13 @@ gelu = ResidualOp(
     lambda x: (normal_cdf(x),),
     lambda grad, out, x, cdf: grad * kernels.onto(np.add, x * normal_pdf(x), cdf),
     elementwise=True,
-    doc="x Φ(x), a smooth ReLU: x times the chance that a standard normal draw lies below it.",
+)
+describe(
+    gelu,
+    "A smooth ReLU: x times the chance that a standard normal draw is below x.",
+    x=1.0,
+    y=0.841,
+    slope=1.083,
 )
 
 # x / ‖x‖, the slope of a norm. At the origin that is taken as 0, but its own slope stays infinite:

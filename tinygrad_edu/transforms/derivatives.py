@@ -22,7 +22,11 @@ from tinygrad_edu.transforms.pullback import as_values
 
 
 def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
-    """The function that gives both f's value and its gradient, from one forward pass."""
+    """Like `grad`, but the function returns both f's value and its gradient.
+
+    >>> tg.value_and_grad(lambda x: x**2)(3.0)
+    (9.0, 6.0)
+    """
     _require_function(f)
 
     def value_and_gradient(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
@@ -35,13 +39,14 @@ def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
 
 
 def grad(f: Function, argnums: Argnums = 0) -> Function:
-    """The gradient of a scalar function by the argument at `argnums`, or by a tuple of them.
+    """The derivative of f, as a function. f must return one number.
 
+    It is taken by f's first argument, or by the one at position `argnums`, or by a tuple of them.
     Plain input gives plain output, unless the result depends on a Value from outside f.
 
-    >>> grad(lambda x: x**3)(2.0), grad(grad(lambda x: x**3))(5.0)
+    >>> tg.grad(lambda x: x**3)(2.0), tg.grad(tg.grad(lambda x: x**3))(5.0)
     (12.0, 30.0)
-    >>> grad(lambda p: p["w"] * p["x"])({"w": 2.0, "x": 3.0})
+    >>> tg.grad(lambda p: p["w"] * p["x"])({"w": 2.0, "x": 3.0})
     {'w': 3.0, 'x': 2.0}
     """
     both = value_and_grad(f, argnums)
@@ -54,7 +59,7 @@ def jvp(f: Function, argnums: Argnums = 0) -> Function:
     This is how fast f's output moves when its input moves along v. It takes one pass, however
     many outputs there are.
 
-    >>> jvp(lambda x: x**2)([1.0, 2.0, 3.0], [1.0, 0.0, 0.5]).tolist()
+    >>> tg.jvp(lambda x: x**2)([1.0, 2.0, 3.0], [1.0, 0.0, 0.5]).tolist()
     [2.0, 0.0, 3.0]
     """
     _require_function(f)
@@ -76,7 +81,7 @@ def hvp(f: Function, argnums: Argnums = 0) -> Function:
 
     The Hessian is never formed. For a tuple of `argnums`, v and the result are tuples.
 
-    >>> hvp(lambda x: (x**3).sum())([1.0, 2.0], [1.0, 0.5]).tolist()
+    >>> tg.hvp(lambda x: (x**3).sum())([1.0, 2.0], [1.0, 0.5]).tolist()
     [6.0, 6.0]
     """
     _require_function(f)
@@ -91,9 +96,12 @@ def hvp(f: Function, argnums: Argnums = 0) -> Function:
 
 
 def jacobian(f: Function, argnums: Argnums = 0) -> Function:
-    """Each output's derivative by each input, of shape `output.shape + input.shape`.
+    """The derivatives of f, as a function. Entry [i, j] is that of output i by input j.
 
-    It uses forward mode where there are far fewer inputs than outputs, and else reverse mode.
+    In general the shape is `output.shape + input.shape`. `argnums` is as in `grad`.
+
+    >>> tg.jacobian(lambda v: v * v[0])([3.0, 2.0]).tolist()
+    [[6.0, 0.0], [2.0, 3.0]]
     """
     _require_function(f)
 
@@ -113,10 +121,13 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
 
 
 def hessian(f: Function, argnums: Argnums = 0) -> Function:
-    """The second derivatives of a scalar function: the Jacobian of its gradient.
+    """The second derivatives of f, as a function. Entry [i, j] is by inputs i and j.
 
-    For a tuple of `argnums`, the result is a tuple of tuples of blocks. A Hessian that is too
-    large for memory is refused with a MemoryError.
+    f must return one number. For a tuple of `argnums` (see `grad`), the result is a tuple of tuples
+    of blocks. A Hessian that is too large for memory is refused with a MemoryError.
+
+    >>> tg.hessian(lambda v: v[0] ** 2 * v[1])([3.0, 2.0]).tolist()
+    [[4.0, 6.0], [6.0, 0.0]]
     """
     _require_function(f)
 

@@ -30,7 +30,7 @@ class Pushforward:
 
     @np.errstate(all="ignore")  # The unselected branch of a `where` gets a tangent too.
     def tangents(self, seeds: dict[Node, Data]) -> dict[Node, Data]:
-        """The tangent of each result that depends on a seeded node, and the seeds themselves."""
+        """The given tangents, and that of each result that depends on a node that has one."""
         note("forward mode")
         tangents = dict(seeds)
         for node in reversed(self.order):

@@ -1,9 +1,10 @@
 """A whole Hessian, quickly: record the backward pass of the gradient once, and replay that tape.
 
-Row i of the Hessian is that pass from the seed with a 1 at entry i. Three kinds of work are saved:
+Row i of the Hessian is that pass from an upstream gradient v that is 1 at entry i and else 0. Three
+kinds of work are saved:
 
-- What does not depend on the seed, such as the slope of tanh, is a constant on the tape.
-- An operation that reads only zeros of the seed is skipped.
+- What does not depend on v, such as the slope of tanh, is a constant on the tape.
+- An operation that reads only zeros of v is skipped.
 - The Hessian is symmetric, so an operation that feeds only columns before i is skipped too.
 """
 
@@ -59,7 +60,7 @@ def _mirrored(matrix: Array) -> Array:
 
 
 class Taped(Opaque):
-    """Whatever depends on the seed. All operations on it are recorded, comparisons too."""
+    """Whatever depends on v. All operations on it are recorded, comparisons too."""
 
     def __init__(self, node: Node) -> None:
         self.node = node
@@ -88,7 +89,7 @@ class Term(NamedTuple):
 
 @np.errstate(all="ignore")  # The unselected branch of a `where` is on the tape too.
 def replayed(second: Pullback, count: int) -> Array:
-    """The matrix by which `second`, the pullback of a gradient, multiplies its seed."""
+    """The matrix by which `second`, the pullback of a gradient, multiplies its argument."""
     n, dtype = second.out.size, second.out.dtype
     seed = Value(np.zeros(n, dtype))
     terms = list(_terms(second.gradients(Taped(seed), lambda node: (node.array, node.inputs))))

@@ -16,7 +16,7 @@ from tinygrad_edu.ops.shapes import concatenate
 
 
 class Pullback:
-    """Pulls any seed back from `out` to the variables. It never touches `.grad`."""
+    """Pulls any upstream gradient back from `out` to the variables. It never touches `.grad`."""
 
     def __init__(self, out: Data, variables: list[Value]) -> None:
         self.out: Value = out if isinstance(out, Value) else Value(out, requires_grad=False)
@@ -30,13 +30,13 @@ class Pullback:
         self.affected: set[Node] = {*variables, *self.order}
 
     def gradients(self, seed: Data = None, operands: Operands | None = None) -> list[Data]:
-        """For each variable, the gradient of sum(seed * out). The seed is 1 unless given."""
+        """For each variable, the gradient from this upstream gradient, which is 1 unless given."""
         seed = np.ones(self.out.shape, self.out.dtype)[()] if seed is None else seed
         grads = backprop(self.out, seed, None, self.order, operands, self.affected)
         return [grads[v] if v in grads else np.zeros(v.shape, v.dtype) for v in self.variables]
 
     def of_gradient(self) -> "Pullback":
-        """The pullback of the gradient, as one vector. It multiplies its seed by the Hessian."""
+        """The pullback of the gradient, as one vector. It multiplies a vector by the Hessian."""
         with recording(True):
             return Pullback(concatenate(self.gradients(None, as_values), None), self.variables)
 
