@@ -48,6 +48,10 @@ def compile(f: Callable[..., Any]) -> "Compiled":
     It returns plain arrays, and follows the weights that f reaches. The first call with each shape
     of arguments is compiled for the calls after it. Given a Value that needs a gradient, or
     inside a model, it is just f, so that the gradient can flow. It can decorate a method.
+
+    >>> slope = tg.compile(tg.grad(lambda x: (x**2).sum()))
+    >>> slope(np.array([1.0, 3.0]))
+    array([2., 6.])
     """
     if not callable(f):
         raise TypeError(

@@ -48,7 +48,7 @@ def matrix_product(a: Any, b: Any) -> Data:
 
 
 def _only_entries(a: Any) -> Array | None:
-    """The place of each row's only entry that is not 0, as in the seeds of a Jacobian, or None."""
+    """The place of each row's only entry that is not 0, as in an identity matrix, or None."""
     factors = a.node.parents if a.node.op is multiply else [a.node]
     for factor in factors:
         if is_constant(factor) and factor.shape == a.shape and a.shape[1] >= LONG_ROW:

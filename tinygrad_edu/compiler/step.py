@@ -43,6 +43,11 @@ def compile_step(loss_fn: Callable[..., Value], optimizer: Optimizer) -> "Compil
 
     It returns the loss as a float. The first call with each shape of batch is compiled for the
     calls after it.
+
+    >>> w = Value(0.0)
+    >>> step = tg.compile_step(lambda y: (w - y) ** 2, optim.SGD([w], lr=0.25))
+    >>> step(np.array(4.0)), w.data
+    (16.0, 2.0)
     """
     if not callable(loss_fn) or isinstance(loss_fn, Value):
         raise TypeError(

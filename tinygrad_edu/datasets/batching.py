@@ -17,7 +17,7 @@ def batches(X: Any, y: Any, batch_size: int, shuffle: bool = True) -> Iterator[t
 
     Each call shuffles the rows anew by the package's stream, as each epoch of `fit` does.
 
-    >>> [y.tolist() for _, y in batches(np.eye(3), [0, 1, 2], 2, shuffle=False)]
+    >>> [y.tolist() for _, y in datasets.batches(np.eye(3), [0, 1, 2], 2, shuffle=False)]
     [[0, 1], [2]]
     """
     X, y = as_arrays(X, y)

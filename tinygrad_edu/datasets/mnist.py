@@ -41,6 +41,8 @@ def load_mnist(
 
     A row of X holds an image's 784 pixels, from 0 for the background to 1, and y holds labels from
     0 to 9. For a float32 model, `dtype=np.float32` halves the memory. Nothing is downloaded.
+
+    >>> (X, y), (X_test, y_test) = datasets.load_mnist("mnist")  # Your folder with the four files.
     """
     dtype, paths = precision(dtype), _four_files(Path(folder).expanduser())
     return _samples(paths[0], paths[1], dtype), _samples(paths[2], paths[3], dtype)

@@ -15,6 +15,9 @@ def train_test_split(
 
     Returns `X_train, X_test, y_train, y_test`, in scikit-learn's order. A pandas table becomes an
     array of numbers, in which a missing one is NaN.
+
+    >>> [len(part) for part in datasets.train_test_split(*datasets.moons(50))]
+    [80, 20, 80, 20]
     """
     X, y = as_arrays(X, y)
     if not len(X):

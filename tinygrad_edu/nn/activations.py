@@ -27,7 +27,11 @@ ACTIVATIONS: dict[str, tuple[Callable[[Any], Any], str]] = {
 
 
 class Activation(Module, one_step=True):
-    """An activation as a layer: a name such as "tanh", any function of a Value, or None."""
+    """An activation as a layer: a name such as "tanh", any function of a Value, or None.
+
+    >>> nn.Activation("relu")(Value([-2, 3]))
+    Value(data=[0. 3.])
+    """
 
     function: str | Callable[[Any], Any]
 

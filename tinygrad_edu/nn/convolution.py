@@ -61,7 +61,7 @@ def conv2d(
 
     `padding` may also be "valid" for none, or "same" to keep the images' size.
 
-    >>> conv2d([[[[1, 2, 4]]]], [[[[-1, 1]]]])
+    >>> nn.conv2d([[[[1, 2, 4]]]], [[[[-1, 1]]]])
     array([[[[1., 2.]]]])
     """
     x, weight = operand(x), float_operand(weight)
@@ -149,13 +149,24 @@ def _repeat_edges(x: Data, padding: Pair) -> Data:
 
 @with_pytorch_keywords
 def max_pool2d(x: Data, size: Any, stride: Any = None, padding: Any = 0) -> Any:
-    """The largest entry of each window. By default, the windows lie side by side."""
+    """The largest entry of each window, which alone gets the gradient. The first wins a tie.
+
+    Images have shape (batch, channel, height, width). The windows start `stride` apart, and by
+    default lie side by side. `padding` adds that many rows and columns at each edge.
+
+    >>> nn.max_pool2d(Value([[[[1, 2], [3, 6]]]]), 2).tolist()
+    [[[[6.0]]]]
+    """
     return _pool(max_pool2d_op, _repeat_edges, x, size, stride, padding)
 
 
 @with_pytorch_keywords
 def avg_pool2d(x: Data, size: Any, stride: Any = None, padding: Any = 0) -> Any:
-    """The mean of each window. The zeros of the padding count."""
+    """The mean of each window, as laid out in `max_pool2d`. The zeros of the padding count.
+
+    >>> nn.avg_pool2d(Value([[[[1, 2], [3, 6]]]]), 2).tolist()
+    [[[[3.0]]]]
+    """
     return _pool(avg_pool2d_op, _margin, x, size, stride, padding)
 
 
@@ -165,7 +176,7 @@ class Conv2d(Weighted):
     `.weight` has shape (out_channels, in_channels / groups, height, width). `init`, `dtype` and
     `seed` are as for `Linear`.
 
-    >>> Conv2d(1, 6, 5, padding=2)(np.zeros((32, 1, 28, 28))).shape
+    >>> nn.Conv2d(1, 6, 5, padding=2)(np.zeros((32, 1, 28, 28))).shape
     (32, 6, 28, 28)
     """
 
@@ -235,7 +246,11 @@ class _Pool2d(Module):
 
 
 class MaxPool2d(_Pool2d):
-    """The largest entry of each window, which alone gets the gradient. The first wins a tie."""
+    """`max_pool2d` as a layer: the largest entry of each window, `kernel_size` wide and high.
+
+    >>> nn.MaxPool2d(2)(Value([[[[1, 2], [3, 6]]]])).tolist()
+    [[[[6.0]]]]
+    """
 
     must_match = ("kernel_size", "stride", "padding")
 
@@ -244,7 +259,11 @@ class MaxPool2d(_Pool2d):
 
 
 class AvgPool2d(_Pool2d):
-    """The mean of each window."""
+    """`avg_pool2d` as a layer: the mean of each window, `kernel_size` wide and high.
+
+    >>> nn.AvgPool2d(2)(Value([[[[1, 2], [3, 6]]]])).tolist()
+    [[[[3.0]]]]
+    """
 
     must_match = ("kernel_size", "stride", "padding")
 
@@ -253,7 +272,11 @@ class AvgPool2d(_Pool2d):
 
 
 class Flatten(Module):
-    """Joins the axes from `start_dim` to `end_dim`. By default each sample becomes one row."""
+    """Joins the axes from `start_dim` to `end_dim`. By default each sample becomes one row.
+
+    >>> nn.Flatten()(np.zeros((32, 6, 5, 5))).shape
+    (32, 150)
+    """
 
     must_match = ("start_dim", "end_dim")
 

@@ -15,7 +15,7 @@ class Dropout(Module):
     In evaluation mode it does nothing. Each call draws a new mask, from the package's random
     stream or, given a `seed`, from one of its own.
 
-    >>> Dropout(0.5).eval()([1.0, 2.0]).tolist()
+    >>> nn.Dropout(0.5).eval()([1.0, 2.0]).tolist()
     [1.0, 2.0]
     """
 

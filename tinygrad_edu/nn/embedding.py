@@ -17,7 +17,7 @@ class Embedding(Module):
 
     The rows start as standard normal draws. `seed` is as for `Linear`.
 
-    >>> Embedding(27, 8)([[0, 5, 5]]).shape
+    >>> nn.Embedding(27, 8)([[0, 5, 5]]).shape
     (1, 3, 8)
     """
 

@@ -78,6 +78,9 @@ class Linear(Weighted, one_step=True):
     signals keep their size from layer to layer: `init="glorot"` suits an activation that is nearly
     linear around 0, and "he" makes up for the half that ReLU silences. `seed` is a number, a NumPy
     generator, or None for the package's stream. With `bias=False`, `.bias` is None.
+
+    >>> nn.Linear(3, 2)(np.ones((10, 3))).shape  # 10 samples, with 3 inputs and then 2 outputs.
+    (10, 2)
     """
 
     must_match = ("weight", "bias")
@@ -136,6 +139,9 @@ class Sequential(Module):
     """Layers applied in turn. Each is a Module, a function or the name of an activation.
 
     It numbers its Linear layers, so that their Values are labelled W1, b1, z1, a1 and so on.
+
+    >>> nn.Sequential(nn.Linear(3, 8), "relu", nn.Linear(8, 2))(np.ones((10, 3))).shape
+    (10, 2)
     """
 
     def __init__(self, *layers: Any) -> None:
@@ -198,7 +204,7 @@ class MLP(Sequential):
     `activation` is a name, a function, or a list with one for each hidden layer. `output` is the
     last layer's activation, and None gives logits. `seed` is as for `Linear`.
 
-    >>> MLP([2, 16, 3])
+    >>> nn.MLP([2, 16, 3])
     MLP(Linear(2, 16), Activation('tanh'), Linear(16, 3))
     """
 

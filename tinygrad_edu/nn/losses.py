@@ -22,13 +22,23 @@ from tinygrad_edu.tables.cells import FOR_LABELS, FOR_MISSING
 
 
 def mse_loss(prediction: Data, target: Data, reduction: str = "mean") -> Any:
-    """The mean of all squared errors."""
+    """The mean of all squared errors. The prediction and the target have the same shape.
+
+    In every loss, `reduction="sum"` adds up in place of the mean, and "none" keeps the terms apart.
+
+    >>> nn.mse_loss(Value([1, 5]), [1, 3]).data
+    2.0
+    """
     prediction, target = _same_shape(prediction, target)
     return _over_entries((prediction - target) ** 2, reduction)
 
 
 def half_squared_error(prediction: Data, target: Data, reduction: str = "mean") -> Any:
-    """½‖a - y‖² for each sample, the loss of the δ equations. The last axis holds the outputs."""
+    """Half the sum of a row's squared errors, ½‖a - y‖², averaged over the rows (the samples).
+
+    >>> nn.half_squared_error(Value([[1, 5]]), [[0, 3]]).data
+    2.5
+    """
     prediction, target = _same_shape(prediction, target)
     if prediction.ndim == 0:
         prediction, target = prediction[None], target[None]
@@ -38,10 +48,13 @@ def half_squared_error(prediction: Data, target: Data, reduction: str = "mean") 
 def cross_entropy(
     prediction: Data, target: Data, reduction: str = "mean", *, ignore_index: int | None = None
 ) -> Any:
-    """-log softmax(logits)[label]. The last axis holds the classes, and labels count from 0.
+    """The loss for classes: -log of the probability that softmax gives to the right one, averaged.
 
-    A label equal to `ignore_index` counts neither in the sum nor in the mean. In place of labels,
-    the target may be rows of probabilities, in the shape of the logits.
+    Each row of predictions has a score (a logit) for each class. `target` has each row's label,
+    from 0, or else rows of probabilities. A label equal to `ignore_index` does not count at all.
+
+    >>> round(nn.cross_entropy(Value([[0, 0]]), [1]).data, 3)  # -log(1/2)
+    0.693
     """
     logits = prediction if type(prediction) is Value else float_operand(prediction)
     if getattr(target, "ndim", None) != logits.ndim - 1 and np.shape(target) == logits.shape:
@@ -112,14 +125,22 @@ def _identity(classes: int, dtype: np.dtype[Any]) -> Array:
 def binary_cross_entropy_with_logits(
     prediction: Data, target: Data, reduction: str = "mean"
 ) -> Any:
-    """-y log σ(z) - (1 - y) log(1 - σ(z)), for logits z and targets y from 0 to 1."""
+    """The mean of -y log σ(z) - (1 - y) log(1 - σ(z)), for scores z and targets y from 0 to 1.
+
+    >>> round(nn.binary_cross_entropy_with_logits(Value([0]), [1]).data, 3)  # σ(0) is 1/2.
+    0.693
+    """
     logits, target = _same_shape(prediction, target)
     _require_targets(target)
     return _over_entries(losses.binary_cross_entropy(logits, target), reduction)
 
 
 def binary_cross_entropy(prediction: Data, target: Data, reduction: str = "mean") -> Any:
-    """-y log p - (1 - y) log(1 - p), for probabilities p. As in PyTorch, log 0 counts as -100."""
+    """The mean of -y log p - (1 - y) log(1 - p), for probabilities p. log 0 counts as -100.
+
+    >>> round(nn.functional.binary_cross_entropy(Value([0.5]), [1]).data, 3)
+    0.693
+    """
     p, y = _same_shape(prediction, target)
     _require_targets(y)
     if np.count_nonzero(p < 0) or np.count_nonzero(p > 1):

@@ -15,6 +15,9 @@ def classify(prediction: Data, threshold: float | None = None) -> Array:
 
     A single output gives 1 above `threshold`, and otherwise 0. Without a threshold it could be a
     logit, a probability or a class, so it is refused if those readings disagree.
+
+    >>> nn.classify([[2.0, 1.0], [0.0, 3.0]]).tolist()
+    [0, 1]
     """
     scores = numbers(operand(prediction))
     if scores.ndim < 2:
@@ -43,7 +46,7 @@ def accuracy(prediction: Data, target: Data, threshold: float | None = None) -> 
     `target` holds labels from 0 or one-hot rows. With one output, it may also hold -1 and +1.
     Given a `threshold` and a target for each output, every output counts as a sample.
 
-    >>> accuracy([[2.0, 1.0], [0.0, 3.0], [5.0, 4.0], [1.0, 0.0]], [0, 1, 1, 0])
+    >>> nn.accuracy([[2.0, 1.0], [0.0, 3.0], [5.0, 4.0], [1.0, 0.0]], [0, 1, 1, 0])
     0.75
     """
     scores, labels = numbers(operand(prediction)), numbers(target, "Class labels", FOR_LABELS)

@@ -25,7 +25,7 @@ from tinygrad_edu.tables.columns import columns_of
 class Module(HasMode):
     """A function with parameters. Keep Values and Modules as attributes, and write `forward`.
 
-    >>> class Line(Module):
+    >>> class Line(nn.Module):
     ...     def __init__(self):
     ...         self.slope, self.offset = Value(2.0), Value(1.0)
     ...

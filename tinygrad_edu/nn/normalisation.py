@@ -20,9 +20,9 @@ from tinygrad_edu.ops.shapes import float_operand, operand_like
 
 
 class LayerNorm(Module):
-    """Normalises each sample by itself, along the last axis.
+    """Brings each row, of `width` entries, to mean 0 and variance 1, then scales and shifts it.
 
-    >>> LayerNorm(2, eps=0)([3.0, 7.0]).data.tolist()
+    >>> nn.LayerNorm(2, eps=0)([3.0, 7.0]).data.tolist()
     [-1.0, 1.0]
     """
 
@@ -123,12 +123,23 @@ class BatchNorm(Module):
 
 
 class BatchNorm1d(BatchNorm):
-    """`BatchNorm` for rows of features, or for sequences of shape (batch, channel, length)."""
+    """Brings each column of a batch to mean 0 and variance 1, then scales and shifts it.
+
+    It takes (batch, feature) or (batch, feature, length). After `eval()` it uses running averages,
+    which each training batch moves by the fraction `momentum`. `eps` is added to the variance.
+
+    >>> nn.BatchNorm1d(1)([[3.0], [7.0]]).data.round(3).tolist()
+    [[-1.0], [1.0]]
+    """
 
     ndims, layout = (2, 3), "(batch, {0}) or (batch, {0}, length)"
 
 
 class BatchNorm2d(BatchNorm):
-    """`BatchNorm` for images. All places in an image share the statistics of their channel."""
+    """`BatchNorm1d` for images. All places in an image share the statistics of their channel.
+
+    >>> nn.BatchNorm2d(1)([[[[3.0, 7.0]]]]).data.round(3).tolist()
+    [[[[-1.0, 1.0]]]]
+    """
 
     ndims, layout = (4,), "(batch, {0}, height, width)"

@@ -39,7 +39,11 @@ def _as_list(x: Any) -> list[Any]:
 
 
 class Neuron(Module):
-    """σ(w·x + b), with weights `.w` from U(-1, 1) and bias `.b`. `nonlin=False` leaves σ out."""
+    """activation(w·x + b), with random weights `.w` and a bias `.b`. `nonlin=False` gives w·x + b.
+
+    >>> len(nn.scalar.Neuron(2).parameters())  # Two weights and the bias.
+    3
+    """
 
     _z_label = "z"
 
@@ -85,7 +89,11 @@ class Neuron(Module):
 
 
 class Layer(Numbered):
-    """`n_out` Neurons that read the same inputs. It returns a list, or a bare Value for one."""
+    """`n_out` Neurons that read the same inputs. It returns a list, or a bare Value for one.
+
+    >>> len(nn.scalar.Layer(2, 3)([1.0, -2.0]))
+    3
+    """
 
     def __init__(self, n_in: int, n_out: int, *, seed: Any = None, **neuron_options: Any) -> None:
         _require_few((whole_number("n_in", n_in) + 1) * whole_number("n_out", n_out))
@@ -117,7 +125,7 @@ class MLP(Module):
 
     It takes one sample. Given a 2-D array, it returns a list with the outputs for each row.
 
-    >>> model = MLP(2, [4, 1], seed=0)
+    >>> model = nn.scalar.MLP(2, [4, 1], seed=0)
     >>> len(model.parameters()), type(model([1.0, -2.0])).__name__
     (17, 'Value')
     """

@@ -18,7 +18,7 @@ class Standardize(Module):
 
     They are saved with the model. To load them, pass the number of columns in place of X.
 
-    >>> Standardize([[1, 5], [3, 5]])([[4, 5]]).data.tolist()
+    >>> nn.Standardize([[1, 5], [3, 5]])([[4, 5]]).data.tolist()
     [[2.0, 0.0]]
     """
 

@@ -80,7 +80,7 @@ def minimize(
     it also stops when the loss changes by at most `rtol` of itself, or is at most `target`. A run
     that fails raises nothing: read the result's `.converged` and `.reason`.
 
-    >>> result = minimize(lambda x: (x - 3) ** 2, 0.0, "newton")
+    >>> result = optim.minimize(lambda x: (x - 3) ** 2, 0.0, "newton")
     >>> round(result.x, 12), result.steps, result.converged
     (3.0, 1, True)
     """

@@ -27,9 +27,14 @@ NO_GRADIENT = (
 
 
 class Optimizer(Tool):
-    """Holds the parameters and their state. A subclass supplies `update`.
+    """The base of all optimizers. For a rule of your own, subclass it and write `update`.
 
     With `max_norm`, each step first clips the gradients as `clip_grad_norm` does.
+
+    >>> class SignDescent(optim.Optimizer):
+    ...     def update(self, w, grad, state):
+    ...         return w - self.lr * np.sign(grad), state
+    >>> optimizer = SignDescent(nn.Linear(2, 1).parameters(), lr=0.1)
     """
 
     # A compiled step may keep the states in its own buffers. On `release` it sets this to None,
@@ -150,7 +155,7 @@ def clip_grad_norm(parameters: Iterable[Value], max_norm: float) -> float:
 
     >>> w = Value([0.0, 0.0])
     >>> w.grad = [3, 4]
-    >>> clip_grad_norm([w], 1), w.grad.round(3).tolist()
+    >>> optim.clip_grad_norm([w], 1), w.grad.round(3).tolist()
     (5.0, [0.6, 0.8])
     """
     max_norm = checked("max_norm", max_norm) if max_norm != math.inf else max_norm
@@ -168,7 +173,16 @@ def clip_grad_norm(parameters: Iterable[Value], max_norm: float) -> float:
 
 
 class SGD(Optimizer):
-    """Gradient descent: w ← w - lr · grad. Momentum and weight decay work as in PyTorch."""
+    """Gradient descent: each `step()` does w ← w - lr · grad, where `lr` is the learning rate.
+
+    `momentum` adds that fraction of the last step, and `weight_decay` adds that times w to grad.
+
+    >>> w = Value(1.0)
+    >>> (w**2).backward()
+    >>> optim.SGD([w], lr=0.1).step()
+    >>> round(w.data, 3)
+    0.8
+    """
 
     @with_pytorch_keywords
     @explains_keywords
@@ -194,7 +208,12 @@ class SGD(Optimizer):
 
 
 class Adam(Optimizer):
-    """Adam (Kingma and Ba), with PyTorch's defaults: each weight moves by about `lr` a step."""
+    """Adam (Kingma and Ba): each weight moves by about `lr` a step, whatever its gradient's size.
+
+    `betas` are the fractions that a step keeps of the running means of grad and of grad².
+
+    >>> optimizer = optim.Adam(nn.Linear(2, 1).parameters(), lr=0.01)  # Use it like SGD.
+    """
 
     weight_decay = 0.0  # The default.
 
@@ -223,7 +242,10 @@ class Adam(Optimizer):
 
 
 class AdamW(Adam):
-    """Adam whose decay shrinks the weights directly, unscaled by the gradient's running size."""
+    """Adam that shrinks w by `lr * weight_decay * w` each step. The default decay is 0.01.
+
+    >>> optimizer = optim.AdamW(nn.Linear(2, 1).parameters(), weight_decay=0.1)  # Use it like SGD.
+    """
 
     weight_decay = 0.01
 
@@ -233,7 +255,10 @@ class AdamW(Adam):
 
 
 class RMSprop(Optimizer):
-    """Gradient descent in units of the gradient's running size, with PyTorch's defaults."""
+    """Gradient descent on grad / √s, where each step sets s to alpha · s + (1 - alpha) · grad².
+
+    >>> optimizer = optim.RMSprop(nn.Linear(2, 1).parameters(), lr=0.01)  # Use it like SGD.
+    """
 
     @with_pytorch_keywords
     @explains_keywords

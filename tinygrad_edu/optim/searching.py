@@ -100,7 +100,13 @@ def _require_finite_step(point: Point, new: Point) -> None:
 
 
 class LineSearch(Searching):
-    """Gradient descent with the η that lowers the loss most. `.lr` is the last step's."""
+    """Gradient descent with the learning rate that lowers the loss most. `.lr` is the last step's.
+
+    >>> w = Value(0.0)
+    >>> loss_before = optim.LineSearch([w]).step(lambda: (w - 3) ** 2)
+    >>> round(w.data, 3)
+    3.0
+    """
 
     def __init__(self, parameters: Iterable[Value]) -> None:
         super().__init__(parameters, lr=0)
@@ -111,7 +117,13 @@ class LineSearch(Searching):
 
 
 class Newton(Searching):
-    """Newton's method on the exact Hessian. Damped, it takes only steps that lower the loss."""
+    """Newton's method, on exact second derivatives. Damped, each step must lower the loss.
+
+    >>> w = Value(0.0)
+    >>> loss_before = optim.Newton([w]).step(lambda: (w - 3) ** 2)
+    >>> round(w.data, 3)
+    3.0
+    """
 
     def __init__(self, parameters: Iterable[Value], *, damped: bool = False) -> None:
         super().__init__(parameters, lr=1)

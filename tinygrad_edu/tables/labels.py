@@ -16,7 +16,7 @@ def encode_labels(classes: Any) -> tuple[Array, Array]:
 
     Spaces around a name do not count.
 
-    >>> names, y = encode_labels(["red", "blue", "red "])
+    >>> names, y = datasets.encode_labels(["red", "blue", "red "])
     >>> names.tolist(), y.tolist()
     (['blue', 'red'], [1, 0, 1])
     """

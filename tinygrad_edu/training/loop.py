@@ -64,6 +64,12 @@ def fit(
 
     Ctrl-C ends the training early: the model keeps its progress and the history is returned.
     A loss or a weight that stops being finite ends it with a FloatingPointError that says why.
+
+    >>> X, y = datasets.xor()
+    >>> model = nn.MLP([2, 8, 2], seed=0)
+    >>> history = tg.fit(model, X, y, epochs=100, lr=0.1, progress=False)
+    >>> len(history.loss), nn.accuracy(model(X), y)
+    (100, 1.0)
     """
     whole_number("epochs", epochs, least=0)
     if batch_size is not None:

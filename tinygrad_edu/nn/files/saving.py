@@ -28,10 +28,12 @@ Model = TypeVar("Model", bound=Module)
 
 
 def save(model: Module, path: str | os.PathLike[str], *, optimizer: Any = None) -> None:
-    """Write the model's state to `path`. If that is interrupted, an older file stays whole.
+    """Write the model's weights to `path`. If that is interrupted, an older file stays whole.
 
     With an `optimizer`, or a list of them, the file is a checkpoint: it also has their state and
-    the random stream.
+    that of the random numbers, so that training can go on from there.
+
+    >>> nn.save(nn.MLP([2, 4, 1]), "model.safetensors")
     """
     _require_module(model)
     refuse_outsiders(model)
@@ -61,6 +63,9 @@ def load(
     `check_activations=False` accepts weights that were saved with other functions.
 
     With the `optimizer` of a checkpoint, the run goes on where it was, in training mode.
+
+    >>> nn.save(nn.MLP([2, 4, 1]), "model.safetensors")
+    >>> model = nn.load(nn.MLP([2, 4, 1]), "model.safetensors")
     """
     _require_module(model)
     contents, path = _contents(model), Path(path).expanduser()
