@@ -26,7 +26,7 @@ HINGES, SUMS = slice(-4, -2), slice(-2, None)
 def relu_net(f: Function, depth: int, box: Any = None) -> nn.MLP:
     """A ReLU net with `depth` hidden layers, each of width n + 4 for a function of n numbers.
 
-    >>> relu_net(np.hypot, 2)  # doctest: +NORMALIZE_WHITESPACE
+    >>> approximation.relu_net(np.hypot, 2)
     MLP(Linear(2, 6), Activation('relu'), Linear(6, 6), Activation('relu'), Linear(6, 1))
     """
     target, depth = Target(f, box), checked_size("depth", depth)

@@ -30,6 +30,8 @@ def plot_errors(
     """Draw the error of sigmoid nets of these `widths`, or of ReLU nets of these `depths`.
 
     Nets of the same shapes, trained for `epochs`, stand beside them. `epochs=0` leaves those out.
+
+    >>> ax = approximation.plot_errors(np.sin, widths=[2, 4], epochs=0)
     """
     given = depths if widths is None else widths
     if (widths is None) == (depths is None) or not isinstance(given, Iterable):

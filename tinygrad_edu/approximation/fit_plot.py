@@ -19,6 +19,8 @@ def plot_fit(models: Any, f: Function, box: Any = None, *, ax: Any = None) -> An
 
     On one axis, all models share two panels: the curves and the differences. On two, each model
     gets three: f, the model and the difference. A single `ax` takes the fit alone.
+
+    >>> axes = approximation.plot_fit(approximation.staircase(np.sin, 8), np.sin)
     """
     target = Target(f, box)
     if target.n > 2:

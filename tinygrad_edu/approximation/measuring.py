@@ -55,9 +55,13 @@ class Norm:
 def error(
     model: Any, f: Function, box: Any = None, *, norm: str = "max", outside: float = 0
 ) -> float:
-    """The largest |model − f| on the box, or with norm="L1" its mean, from 65,536 fresh points.
+    """The largest gap between model and f on the box, or with `norm="L1"` the mean gap.
 
-    `outside=0.01` leaves out the worst 1% of the box, which is how to judge a fit to a jump.
+    `box` is the range of f's inputs: (0, 1) by default, or a list with a range for each. Of 65,536
+    fresh points, `outside=0.01` leaves out the worst 1%, which is how to judge a fit to a jump.
+
+    >>> round(approximation.error(approximation.staircase(np.sin, 8), np.sin), 2)
+    0.02
     """
     return Norm(norm, outside).measure(model, Target(f, box))[0]
 

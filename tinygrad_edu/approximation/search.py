@@ -41,6 +41,9 @@ def within(
 
     `net` is "sigmoid" or "staircase", which grow in width and are judged by the maximum error, or
     "relu", which grows in depth and is judged in L1. `norm` and `outside` are those of `error`.
+
+    >>> approximation.within(np.sin, 0.01).error < 0.01
+    True
     """
     if not isinstance(net, str) or net not in KINDS:
         raise ValueError(f"net must be one of {', '.join(map(repr, KINDS))}, not {net!r:.60}.")

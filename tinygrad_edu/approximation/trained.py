@@ -12,7 +12,10 @@ from tinygrad_edu.training import fit
 def trained_like(
     model: nn.MLP, f: Function, box: Any = None, *, epochs: int = 1000, seed: Any = 0
 ) -> nn.MLP:
-    """A new net of the same shape as `model`, trained on f by Adam from the usual random start."""
+    """A new net of the same shape as `model`, trained on f by Adam from the usual random start.
+
+    >>> trained = approximation.trained_like(approximation.staircase(np.sin, 8), np.sin, epochs=10)
+    """
     if not isinstance(model, nn.MLP):
         raise TypeError(f"The order is trained_like(model, f), with an nn.MLP, not {model!r:.60}.")
     target = Target(f, box)

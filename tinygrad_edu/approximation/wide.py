@@ -18,7 +18,7 @@ LARGEST_WEIGHT = 30  # Times the range of f.
 def staircase(f: Function, width: int, box: Any = None) -> nn.MLP:
     """The picture proof in one dimension: each steep sigmoid climbs by as much as f does.
 
-    >>> staircase(np.sin, 8, box=(0, np.pi))
+    >>> approximation.staircase(np.sin, 8, box=(0, np.pi))
     MLP(Linear(1, 8), Activation('sigmoid'), Linear(8, 1))
     """
     target, width = Target(f, box), checked_size("width", width)
@@ -31,7 +31,11 @@ def staircase(f: Function, width: int, box: Any = None) -> nn.MLP:
 
 
 def sigmoid_net(f: Function, width: int, box: Any = None) -> nn.MLP:
-    """Gentle sigmoids on a grid, with the output weights that least squares finds."""
+    """A net with one hidden layer of `width` sigmoids, fitted to f on the range `box`.
+
+    >>> approximation.sigmoid_net(np.sin, 8, box=(0, np.pi))
+    MLP(Linear(1, 8), Activation('sigmoid'), Linear(8, 1))
+    """
     target, width = Target(f, box), checked_size("width", width)
     tries = list(layouts(width, target.n, for_sigmoids=True))
     fit = best_fit(target, tries, lambda planes, rows: sigmoid(planes(rows)), LARGEST_WEIGHT)

@@ -152,7 +152,7 @@ class Subject:
             return claims
 
     def gradients(self, seeds: list[Array], point: Point | None = None) -> list[Point]:
-        """The engine's gradients by the inputs, for each seed. No `.grad` is touched."""
+        """The engine's gradients by the inputs, for each upstream gradient. No `.grad` changes."""
         with self.recorded(point or self.point) as (values, out):
             if not isinstance(out, Value):
                 out = Value(out)

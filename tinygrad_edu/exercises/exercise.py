@@ -145,7 +145,16 @@ class Exercise(Card):
 
 
 def from_judge(inputs: Inputs, **options: Any) -> Callable[[Judge], Exercise]:
-    """Make an exercise from `judge(answer, trial)`, which returns a Mistake or None."""
+    """Make an exercise from `judge(answer, trial)`, which returns a Mistake or None.
+
+    >>> @exercises.from_judge({"x": ""})
+    ... def larger(answer, trial):
+    ...     "Return a number above x."
+    ...     if not answer(trial.inputs) > trial.inputs["x"]:
+    ...         return check.Mistake("too_small", "That is not above x.")
+    >>> larger.check(lambda x: x + 1)
+    larger: passed
+    """
     require_shapes(inputs)
     return lambda judge: Exercise(judge, inputs, judge, **options)
 

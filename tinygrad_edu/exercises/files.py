@@ -102,6 +102,11 @@ def load_file(path: str | Path) -> dict[str, Any]:
     """Run a script or a notebook, and give what it defines, by name.
 
     A statement that fails is reported on standard error, and costs only what depends on it.
+
+    >>> with open("answers.py", "w") as file:
+    ...     print("def slope(x): return 2 * x", file=file)
+    >>> exercises.load_file("answers.py")["slope"](3)
+    6
     """
     __tracebackhide__ = True
     with Program(path) as program:

@@ -31,7 +31,7 @@ def from_forward(
     all but class labels. It may also name the function's variables and `.named` Values, so that
     each step of a derivation is an answer. The options are those of `Exercise`, such as `hints`.
 
-    >>> @from_forward({"w": "n", "x": "n"}, by="w")
+    >>> @exercises.from_forward({"w": "n", "x": "n"}, by="w")
     ... def dot(w, x):
     ...     "The gradient of w @ x."
     ...     return w @ x

@@ -7,7 +7,10 @@ import numpy as np
 
 
 class Input(NamedTuple):
-    """What a statement says about an input, and how to draw one. A `constant` has no gradient."""
+    """What a statement says about an input, and how to draw one. A `constant` has no gradient.
+
+    >>> die = exercises.Input("a whole number from 1 to 6", lambda trial: trial.rng.integers(1, 7))
+    """
 
     description: str
     draw: Callable[["Trial"], Any]
@@ -65,7 +68,11 @@ def signed(shape: str) -> Input:
 
 
 def between(low: float, high: float, shape: str = "") -> Input:
-    """Numbers from low to high, for a rate, or for a function with a narrow domain."""
+    """Random inputs from low to high, for a rate, or for a function with a narrow domain.
+
+    >>> exercises.between(1, 2, "m n").description
+    'an array of shape (m, n), between 1 and 2'
+    """
     return Input(
         f"{_described(shape)}, between {low} and {high}",
         lambda trial: trial.uniform(shape, low, high),
@@ -73,7 +80,11 @@ def between(low: float, high: float, shape: str = "") -> Input:
 
 
 def labels(shape: str, classes: str) -> Input:
-    """Integer class labels. `classes` is the letter for the number of classes."""
+    """Integer class labels. `classes` is the letter for the number of classes.
+
+    >>> exercises.labels("n", "k").description
+    'an array of shape (n,), integers from 0 to k - 1'
+    """
     return Input(
         f"{_described(shape)}, integers from 0 to {classes} - 1",
         lambda trial: trial.uniform(shape, 0, trial.size(classes)).astype(int),

@@ -15,7 +15,10 @@ from tinygrad_edu.transforms import Function
 
 
 class Slip(NamedTuple):
-    """A typical wrong answer: `gives(right, *inputs)` is its result, from the right one."""
+    """A typical wrong answer: `gives(right, *inputs)` is its result, from the right one.
+
+    >>> slip = exercises.Slip("sign", lambda right, x: -right, "The sign is wrong.")
+    """
 
     kind: str
     gives: Function
@@ -26,7 +29,15 @@ class Slip(NamedTuple):
 def from_reference(
     inputs: Inputs, *, slips: Sequence[Slip] = (), **options: Any
 ) -> Callable[[Function], Exercise]:
-    """Make a function into the exercise of computing the same number or array."""
+    """Make a function into the exercise of computing the same number or array.
+
+    >>> @exercises.from_reference({"x": "n"})
+    ... def length(x):
+    ...     "The length of a vector."
+    ...     return np.sqrt(x @ x)
+    >>> length.check(np.linalg.norm)
+    length: passed
+    """
     require_shapes(inputs)
 
     def define(reference: Function) -> Exercise:

@@ -26,7 +26,10 @@ IMPORTS = "import numpy as np\n\nimport tinygrad_edu as tg"
 
 
 class Sheet(Card):
-    """Exercises in order, numbered from 1. `command` is how a student reaches them in a shell."""
+    """Exercises in order, numbered from 1. `command` is how a student reaches them in a shell.
+
+    >>> exercises.Sheet([exercises.get(1), exercises.get(2)]).write_starter("homework.py")
+    """
 
     def __init__(self, exercises: Iterable[Exercise], command: str = COMMAND) -> None:
         self.command = command
@@ -69,7 +72,11 @@ class Sheet(Card):
         return len(self._named)
 
     def get(self, name: str | int) -> Exercise:
-        """The exercise with this name or number."""
+        """The exercise with this name or number.
+
+        >>> exercises.get(1).name
+        'chain_rule'
+        """
         known = self._named | {str(i): each for i, each in enumerate(self, 1)}
         if str(name) not in known:
             close = difflib.get_close_matches(str(name), self._named, n=1)

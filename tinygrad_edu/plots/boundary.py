@@ -28,6 +28,8 @@ def decision_boundary(
 
     X has two columns. A model with one output is cut at `threshold`: by default at 0.5 if all its
     outputs lie from 0 to 1, and otherwise at 0.
+
+    >>> ax = plots.decision_boundary(nn.MLP([2, 4, 2]), *datasets.moons())
     """
     if not callable(model):
         raise TypeError(

@@ -31,6 +31,8 @@ def path(
 
     `points` has one row for each step, or is anything with such a `.path`, or a dictionary of paths
     to compare. `limits=((left, right), (bottom, top))` sets the view.
+
+    >>> ax = plots.path(lambda v: (v**2).sum(), [[2, 1], [1, 0.5], [0, 0]], resolution=20)
     """
     require_function_of_a_point(f, "path(f, points)")
     height = functools.partial(_height, f)

@@ -20,6 +20,8 @@ def histograms(loss: Value, layers: Any = None, *, ax: Any = None, bins: int = 4
     They are read from the graph behind `loss`, so no `backward()` is needed. `layers` lists the
     Values to show, or gives them by name. By default they are the results of all activations.
     A single `ax` takes the activations alone.
+
+    >>> axes = plots.histograms(nn.MLP([2, 8, 1])(np.eye(2)).sum(), bins=10)
     """
     if not isinstance(loss, Value):
         raise TypeError(

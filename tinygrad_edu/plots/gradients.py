@@ -17,6 +17,10 @@ def gradient_sizes(model: Any, *, ax: Any = None) -> Any:
 
     Unlike the norm, that does not grow with a layer's width. `model` may also be a dictionary of
     models to compare.
+
+    >>> model = nn.MLP([2, 4, 4, 2])
+    >>> nn.cross_entropy(model([[0.5, -1.0]]), [1]).backward()
+    >>> ax = plots.gradient_sizes(model)
     """
     models = {name: _sizes(each, name) for name, each in style.by_name(model, "model").items()}
     names = max(map(list, models.values()), key=len)

@@ -17,6 +17,8 @@ def hyperplane(w: Any, b: Any = None, X: Any = None, y: Any = None, *, ax: Any =
 
     Pass its weights w and its bias b, or in their place a model of one neuron. The arrow shows the
     direction of w, not its length.
+
+    >>> ax = plots.hyperplane([1.0, 2.0], -1.0)
     """
     w, b = _weights(w, b)
     if X is None and y is not None:

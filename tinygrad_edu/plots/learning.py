@@ -14,6 +14,8 @@ def history(runs: Any, *, ax: Any = None, log: bool | None = None) -> Any:
     `runs` may also be a list of losses, or a dictionary of runs to compare. One `ax` gets the
     losses alone, and a pair gets both panels. By default the scale is logarithmic if the losses
     span a factor of 20.
+
+    >>> ax = plots.history([0.9, 0.5, 0.3])
     """
     named = {name: _series(run) for name, run in style.by_name(runs, "History").items()}
     losses = np.concatenate([series for run in named.values() for series in run[:2]])

@@ -12,7 +12,10 @@ MOST_IN_LEGEND = 20
 
 
 def data(X: Any, y: Any = None, *, ax: Any = None) -> Any:
-    """Draw the rows of X, which has two columns, with a colour and a marker for each class in y."""
+    """Draw the rows of X, which has two columns, with a colour and a marker for each class in y.
+
+    >>> ax = plots.data(*datasets.moons())
+    """
     points = Points(X, y)
     has_room = ax is None
     ax = style.axes(ax)

@@ -29,6 +29,8 @@ def activations(*functions: Any, ax: Any = None, limits: Any = (-4, 4)) -> Any:
 
     Pass names or functions of a Value, or a dictionary of them by title. Each gets a panel, unless
     `ax` is a single one for all. At a jump, a filled dot shows the value on the spot.
+
+    >>> axes = plots.activations("tanh")
     """
     low, high = style.checked_limits(limits, (-4, 4))
     z = np.linspace(low, high, 401)

@@ -28,6 +28,8 @@ def draw(
     Of a model, it shows the neurons and weights, or with `style="blocks"` the forward and the
     backward pass. `max_neurons=16` and `max_layers` say where it begins to leave some out. A model
     that is no chain of dense layers gets a block for each of its parts.
+
+    >>> picture = tg.draw(Value(2.0, label="w") * 3 + 1)
     """
     allow_symbols()
     if isinstance(value, Value | core.Value):

@@ -15,6 +15,11 @@ def one_box(function: Callable[P, T]) -> Callable[P, T]:
     """A decorator: `draw` and `explain` show each call as one step, under the function's name.
 
     It changes nothing in what is computed.
+
+    >>> @tg.one_box
+    ... def swish(x):
+    ...     return x * x.sigmoid()
+    >>> picture = tg.draw(swish(Value(2.0)))
     """
     if isinstance(function, type) or not hasattr(function, "__name__"):
         raise TypeError(

@@ -94,7 +94,7 @@ def gradcheck_engine(cls: type, *, rtol: float = RTOL) -> Report:
 
     A failure gives the smallest expression that shows it.
 
-    >>> bool(gradcheck_engine(Value))
+    >>> bool(check.gradcheck_engine(Value))
     True
     """
     one = attempt(cls, 1.0) if callable(cls) else None

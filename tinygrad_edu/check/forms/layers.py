@@ -26,7 +26,7 @@ def gradcheck_layer(
     `forward(*inputs)` returns `out` or `(out, cache)`, and a cache goes to `backward(dout, cache)`.
     That returns a gradient for each float array among the inputs. The others are passed untouched.
 
-    >>> bool(gradcheck_layer(lambda x: (x**2, x), lambda dout, x: dout * 2 * x, [1.0, 2.0]))
+    >>> bool(check.gradcheck_layer(lambda x: (x**2, x), lambda dout, x: dout * 2 * x, [1.0, 2.0]))
     True
     """
     if not (callable(forward) and callable(backward)):

@@ -30,8 +30,7 @@ def gradcheck_model(
     `grad` takes the parameters in the order of `model.parameters()`, as in `grad(W1, b1, W2, b2)`,
     and returns their gradients in that order.
 
-    >>> from tinygrad_edu import nn
-    >>> bool(gradcheck_model(nn.MLP([2, 4, 3]), nn.cross_entropy, [[0.5, -1.0]], [2]))
+    >>> bool(check.gradcheck_model(nn.MLP([2, 4, 3]), nn.cross_entropy, [[0.5, -1.0]], [2]))
     True
     """
     form = Form(lambda: loss(model(x), y), _parameters(model, loss, x), grad)
@@ -47,9 +46,8 @@ def compare_deltas(
     `deltas` is a list from the first layer to the last, with one row for each sample. The report
     is true if all are right. Else it says where the error begins, going back from the output.
 
-    >>> from tinygrad_edu import nn
     >>> model, x, y = nn.MLP([2, 1]), np.eye(2), np.ones((2, 1))
-    >>> compare_deltas(model, nn.half_squared_error, x, y, [model(x).data - y]).message
+    >>> check.compare_deltas(model, nn.half_squared_error, x, y, [model(x).data - y]).message
     'δ1 is N = 2 times the true one. The loss is a mean over the samples, so δ includes the 1/N.'
     """
     if not isinstance(deltas, list | tuple):

@@ -48,7 +48,7 @@ def gradcheck_step(
     >>> model = {"w": np.array([1.0, 2.0])}
     >>> def step():
     ...     model["w"] -= 0.1 * 2 * model["w"]
-    >>> bool(gradcheck_step(model, lambda: np.sum(model["w"] ** 2), step))
+    >>> bool(check.gradcheck_step(model, lambda: np.sum(model["w"] ** 2), step))
     True
     """
     if not all(callable(f) and can_take(f, 0) for f in (loss, step)):

@@ -62,9 +62,10 @@ class Fault:
 def find_nan(value: Value, seed: Any = None) -> Fault | None:
     """The first operation whose NaN or inf reaches `value` or a leaf's gradient, or else None.
 
-    It makes a backward pass of its own, from `seed` or from ones, and leaves `.grad` alone.
+    It makes a backward pass of its own, and leaves `.grad` alone. The second argument is the
+    upstream gradient, as for `backward`, and by default all ones.
 
-    >>> find_nan(Value([1.0, 0.0]).sqrt().sum()).phase
+    >>> tg.find_nan(Value([1.0, 0.0]).sqrt().sum()).phase
     'backward'
     """
     if not isinstance(value, Value):

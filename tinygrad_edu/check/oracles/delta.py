@@ -78,7 +78,7 @@ def backprop_by_hand(
     None, or a pair of functions (σ, σ′). `x` is one sample or a batch of rows, and `loss` is the
     name of a loss in `nn`.
 
-    >>> (layer,) = backprop_by_hand([[[2.0]], [1.0]], [None], x=[3.0], y=[5.0])
+    >>> (layer,) = check.backprop_by_hand([[[2.0]], [1.0]], [None], x=[3.0], y=[5.0])
     >>> layer.z, layer.delta, layer.grad_weight
     (array([7.]), array([2.]), array([[6.]]))
     """

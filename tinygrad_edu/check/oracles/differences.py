@@ -34,7 +34,7 @@ def finite_differences(
 
     With `central=False` they are forward differences, (f(x + h) - f(x)) / h.
 
-    >>> finite_differences(lambda x: np.sum(x**3), [1.0, 2.0]).round(6)
+    >>> check.finite_differences(lambda x: np.sum(x**3), [1.0, 2.0]).round(6)
     array([ 3., 12.])
     """
     note("finite_differences")

@@ -21,6 +21,8 @@ def plot_step_sizes(f: Function, *inputs: Any, grad: Function | None = None, ax:
 
     They are compared with the engine's gradient, or with `grad=` as in `gradcheck`. If that one is
     wrong, both curves level off at its error. A tensor output is summed.
+
+    >>> ax = check.plot_step_sizes(np.sin, 1.0)
     """
     if not inputs:
         raise TypeError("plot_step_sizes needs a point, as in plot_step_sizes(np.sin, 1.0).")

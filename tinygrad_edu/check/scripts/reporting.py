@@ -33,6 +33,12 @@ def gradcheck_script(path: str | os.PathLike[str], loss: str | None = None) -> R
 
     `loss` names the variable that holds the loss, or a standard loss. It raises CannotTell if the
     file does not run, or if no verdict can be given.
+
+    >>> with open("homework.py", "w") as file:
+    ...     print("import numpy as np; w = np.array([1.0, 3.0])", file=file)
+    ...     print("loss = np.sum(w**2)", "dw = 2 * w", "w -= 0.1 * dw", sep="\\n", file=file)
+    >>> bool(check.gradcheck_script("homework.py"))
+    True
     """
     return report_on(judge_file(Path(path), loss))
 

@@ -50,9 +50,9 @@ def gradcheck(
     An entry passes if it is within `rtol` of the measured slope. An input with more entries than
     `sample_above` is checked by random directions and a sample.
 
-    >>> bool(gradcheck(lambda x: np.sum(x**2), [1.0, 2.0], grad=lambda x: 2 * x))
+    >>> bool(tg.gradcheck(lambda x: np.sum(x**2), [1.0, 2.0], grad=lambda x: 2 * x))
     True
-    >>> gradcheck(lambda x: np.sum(x**2), [1.0, 2.0], grad=lambda x: -2 * x).mistake.kind
+    >>> tg.gradcheck(lambda x: np.sum(x**2), [1.0, 2.0], grad=lambda x: -2 * x).mistake.kind
     'sign'
     """
     call = Form(f, inputs, grad, argnums)
@@ -66,7 +66,10 @@ def gradcheck(
 
 
 def assert_gradient(f: Function, *inputs: Any, **options: Any) -> None:
-    """`gradcheck` for tests: a failure raises AssertionError, with the report as its message."""
+    """`gradcheck` for tests: a failure raises AssertionError, with the report as its message.
+
+    >>> check.assert_gradient(lambda x: x**2, 3.0, grad=lambda x: 2 * x)
+    """
     __tracebackhide__ = True  # pytest then points at the user's line, not at this one.
     report = gradcheck(f, *inputs, **options)
     if not report:
@@ -248,7 +251,7 @@ def _findings(
 
 
 def _by_autograd(subject: Subject, weights: Array) -> tuple[Point, float]:
-    """The engine's gradients, and their rounding error, which changes with the seed's scale."""
+    """The engine's gradients, and their rounding error, found by scaling the upstream gradient."""
     scales = [1.1, 1.3, 1.7, 1.9]  # Not 1, which would hide a rule that forgets its `grad`.
     passes = subject.gradients([np.asarray(scale * weights) for scale in scales])
     with np.errstate(invalid="ignore"):
