@@ -4,8 +4,8 @@ import { pathToFileURL } from "node:url";
 
 const [site, tools, checkout, ...options] = process.argv.slice(2);
 const { startPython } = await import(pathToFileURL(`${site}/start.js`));
-const packages = new Uint8Array(readFileSync(`${site}/lib/python.zip`));
-const pyodide = await startPython(`${site}/lib/pyodide/`, packages);
+const packages = new Uint8Array(readFileSync(`${site}/packages/python.zip`));
+const pyodide = await startPython(`${site}/packages/pyodide/`, packages);
 pyodide.mountNodeFS("/tools", tools);
 pyodide.mountNodeFS("/checkout", checkout);
 pyodide.FS.chdir("/checkout");

@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tinygrad_edu.playground.building import build, install_wheels
+from tinygrad_edu.playground.building import BUILDS, build, install_wheels
 
 TESTS = Path(__file__).parent
 # With all that they import, since pip would choose that for this Python and not for Pyodide.
@@ -24,8 +24,12 @@ def main(arguments):
     with tempfile.TemporaryDirectory() as scratch:
         site, tools = Path(scratch, "site"), Path(scratch, "tools")
         build(site)
+        (site,) = site.glob(BUILDS)
         install_wheels(tools, TOOLS)
-        for package in [site, site / "lib/pyodide"]:  # Node.js must be told that .js are modules.
+        for package in [
+            site,
+            site / "packages/pyodide",
+        ]:  # Node.js must be told that .js are modules.
             (package / "package.json").write_text('{"type": "module"}')
         node = ["node", "--stack-size=1750"]  # It then holds as many calls as Chromium's worker.
         script = [TESTS / "in_pyodide.mjs", site, tools, TESTS.parent]

@@ -1,136 +1,25 @@
-"""The built site in headless Chromium. It needs the extra `browser`, Chromium, npm and a network.
+"""The built site in headless Chromium: its views, its limits and its layout."""
 
-Python takes seconds to load, so the tests share one tab where they can.
-"""
-
-import contextlib
-import csv
-import functools
 import io
-import shutil
-import subprocess
-import sys
-import threading
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlencode
-from urllib.request import urlopen
 
 import pytest
 from matplotlib.image import imread
 
-from tinygrad_edu.exercises.__main__ import main as exercises_main
-from tinygrad_edu.playground.__main__ import main
-
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
-expect.set_options(timeout=60_000)
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(
-    not (CHROMIUM and shutil.which("npm")), reason="needs both programs"
+from tests.playground.browsing import (
+    CUBE,
+    DELTA,
+    RIGHT_DELTA,
+    SQUARE,
+    download,
+    marks,
+    run,
+    serving,
+    type_in,
+    without_python,
 )
 
-SHEET = """from tinygrad_edu import exercises
-first = exercises.get("output_delta")
-@exercises.from_forward({"x": "n"})
-def cube(x):
-    "Cubes <b>and</b> </script>."
-    return (x**3).sum()
-"""
-SQUARE = "import tinygrad_edu as tg\nx = tg.Value({})\nloss = x * x\n"
-DELTA = """import numpy as np
-def helper(z):
-    return 1 / (1 + np.exp(-z))
-def output_delta(z, y):
-    a = helper(z)
-    delta = (a - y){}
-    return delta
-"""
-CUBE = "def helper(x):\n    return 3 * x**2\ndef cube(x):\n    return helper(x)\n"
-
-
-class PlainServer(SimpleHTTPRequestHandler):
-    """Like a server that has never heard of WebAssembly. It notes what it is asked for."""
-
-    extensions_map = {".js": "text/javascript", ".wasm": "text/plain", ".mjs": "text/plain"}  # noqa: RUF012
-
-    def log_message(self, *_):
-        self.server.asked.append(self.path)
-
-
-@pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    home = tmp_path_factory.mktemp("www")
-    (home / "sheet.py").write_text(SHEET)
-    assert main([str(home / "course/week 1"), "--from", str(home / "sheet.py")]) == 0
-    return home
-
-
-@contextlib.contextmanager
-def serving(home):
-    files = functools.partial(PlainServer, directory=home)
-    with ThreadingHTTPServer(("127.0.0.1", 0), files) as server:
-        server.asked = []
-        server.site = f"http://127.0.0.1:{server.server_port}/course/week%201/"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-@pytest.fixture(scope="module")
-def server(home):
-    with serving(home) as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture(scope="module")
-def tab(browser, server):
-    page = browser.new_context(permissions=["clipboard-read", "clipboard-write"]).new_page()
-    page.set_default_timeout(60_000)
-    page.requests, page.errors = [], []
-    page.context.on("request", lambda request: page.requests.append(request.url))
-    page.on("pageerror", lambda error: page.errors.append(error))
-    page.goto(server.site)
-    expect(page.locator("#picture svg")).to_be_visible()
-    return page
-
-
-@pytest.fixture
-def page(tab, server):
-    """The shared tab with no saved work. No test may leave an error, or reach another host."""
-    tab.evaluate("localStorage.clear()")
-    tab.set_viewport_size({"width": 1280, "height": 720})
-    tab.click("text=See it")
-    yield tab
-    assert tab.errors == []
-    assert [url for url in tab.requests if not url.startswith((server.site, "blob:"))] == []
-
-
-def without_python(context, address):
-    """Another tab, for what the page does by itself."""
-    page = context.new_page()
-    page.add_init_script("Worker = class { terminate() {} }")
-    page.goto(address)
-    return page
-
-
-def type_in(page, code):
-    page.focus(".cm-content")
-    page.keyboard.press("ControlOrMeta+a")
-    page.keyboard.insert_text(code)
-
-
-def run(page, code=None):
-    if code is not None:
-        type_in(page, code)
-    page.click("#run")
-    page.wait_for_selector("body:not(.busy)")
-    return page.inner_text("#results")
+expect = pytest.importorskip("playwright.sync_api").expect
 
 
 def test_the_graph_follows_an_edit_and_steps(page):
@@ -199,7 +88,7 @@ def test_stop_ends_an_endless_loop_and_the_next_run_works(page):
     type_in(page, "while True: print('again')")
     expect(page.locator("#output")).to_contain_text("The rest is left out")
     page.click("#stop")
-    expect(page.locator("#error")).to_have_text("Stopped.")
+    expect(page.locator("#error")).to_contain_text("Stopped at line 1:  while True:")
     expect(page.locator("#loading")).to_be_visible()
     assert "169" in run(page, SQUARE.format(13.0))
 
@@ -288,7 +177,7 @@ def test_a_link_waits_for_a_click_and_replaces_nothing(page, server):
     assert page.inner_text(".cm-content") == "mine = 1"
 
 
-def test_exercises_from_writing_to_marking_and_back(page, home, tmp_path, capsys):
+def test_exercises_from_writing_to_marking_and_back(page, home, tmp_path):
     page.click("nav >> text=Exercises")
     assert "not started" in run(page)
     assert "(1 - a)" not in run(page, DELTA.format(""))
@@ -297,16 +186,13 @@ def test_exercises_from_writing_to_marking_and_back(page, home, tmp_path, capsys
         page.click("#hint")
         expect(page.locator("#hints")).to_contain_text(f"{level} of 3 hints")
     assert "(a - y) * a * (1 - a)" in page.inner_text("#hints")
-    assert "passed" in run(page, DELTA.format(" * a * (1 - a)"))
+    assert "passed" in run(page, RIGHT_DELTA)
     page.select_option("#picker", index=1)
     expect(page.locator("#statement")).to_contain_text("Cubes <b>and</b> </script>")
     run(page, CUBE)
     expect(page.locator("#progress")).to_have_text("2 of 2 passed")
-    with page.expect_download() as download:
-        page.click("#download")
-    download.value.save_as(file := tmp_path / download.value.suggested_filename)
-    exercises_main(["mark", str(tmp_path), "--from", str(home / "sheet.py")])
-    assert [*csv.reader(io.StringIO(capsys.readouterr().out))][1] == ["answers.py", *"112", ""]
+    file = download(page, tmp_path)
+    assert [*marks(tmp_path, home / "sheet.py").values()] == ["answers.py", *"112", ""]
 
     page.evaluate("localStorage.clear()")
     type_in(page, "newer = 1")
@@ -380,16 +266,12 @@ def test_nothing_sticks_out_on_a_phone(page, view):
     assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
-def test_the_site_is_small_and_a_second_build_serves_it_and_keeps_other_files(home):
-    site = shutil.copytree(home / "course/week 1", home / "copy")
-    assert sum(file.stat().st_size for file in site.rglob("*")) < 30e6
-    (site / "notes.txt").write_text("mine")
-    command = [sys.executable, "-m", "tinygrad_edu.playground", site, "--serve", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            address = next(line for line in process.stdout if line.startswith("Open")).split()[1]
-            assert address.startswith("http://127.0.0.1:")
-            assert urlopen(address + "notes.txt").read() == b"mine"
-            assert b"chain_rule" in urlopen(address + "content.js").read()
-        finally:
-            process.terminate()
+@pytest.mark.parametrize("size", [(1366, 650), (390, 720)], ids=["laptop", "phone"])
+def test_each_finished_graph_shows_the_loss(page, size):
+    page.set_viewport_size({"width": size[0], "height": size[1]})
+    for index in range(page.locator("#picker option").count()):
+        page.select_option("#picker", index=index)
+        page.wait_for_selector("body:not(.busy)")
+        page.locator(".tg-stepper").evaluate("(stepper) => stepper.scrollIntoView()")
+        loss = page.locator("#picture .node").filter(has=page.get_by_text("L", exact=True))
+        expect(loss).to_be_in_viewport(ratio=0.99)

@@ -78,18 +78,6 @@ def test_an_error_shows_the_students_line_alone(code, line, words):
     assert words in reply["error"] and ".py" not in reply["error"]
 
 
-def test_each_answer_of_a_starter_file_takes_its_helpers_along():
-    code = (
-        "import numpy as np\r\nONE = 1\r\ndef square(a):\r\n    return a**2\r\n"
-        "def relu_slope(z):\r\n    return z > 0\r\nprint(relu_slope(1))\r\n"
-        "def tanh_slope(z):\r\n    # Mine\r\n    return ONE - square(np.tanh(z))\r\n"
-    )
-    sections = ask("split", code=code)["sections"]
-    assert sections["relu_slope"] == "import numpy as np\n\ndef relu_slope(z):\n    return z > 0\n"
-    assert "# Mine" in sections["tanh_slope"] and len(sections) == 2
-    assert ask("exercises", code=sections["tanh_slope"], name="tanh_slope")["passed"]
-
-
 def test_a_folder_of_other_files_is_left_alone(tmp_path, capsys):
     (tmp_path / "index.html").write_text("mine")
     with pytest.raises(SystemExit, match="2"):

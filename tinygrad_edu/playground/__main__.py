@@ -25,10 +25,12 @@ def main(argv: list[str] | None = None) -> int:
     parser.add_argument("--port", type=int, default=8000, help="for --serve; default: 8000")
     options = parser.parse_args(argv)
     try:
-        build(options.folder, options.sheet)
+        published = build(options.folder, options.sheet)
     except (CannotBuild, LookupError, ValueError, OSError) as error:
         parser.exit(2, f"{error}\n")
     print(f"Wrote {options.folder}. Put it on any web server, or look at it with --serve.")
+    if published:
+        print(f"Students can read these files of yours: {', '.join(published)}")
     if options.serve:
         try:
             files = functools.partial(Files, directory=options.folder)

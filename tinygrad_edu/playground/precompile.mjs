@@ -1,14 +1,22 @@
-// Run by the build, under Node.js. Compiling what it imports is much of Python's start in a browser,
-// so this does it beforehand. Only Pyodide itself can: bytecode belongs to one version of Python.
+// Run by the build, under Node.js. It loads the exercises as the browser will, and describes them.
+// It also compiles what Python has imported by then, which is much of its start in a browser. Only
+// Pyodide itself can: bytecode belongs to one version of Python.
+import { writeFileSync } from "node:fs";
 import { loadPyodide } from "pyodide";
 
-const pyodide = await loadPyodide();
-pyodide.mountNodeFS("/packages", process.argv[2]);
-pyodide.mountNodeFS("/pyodide", process.argv[3]);
+const [packages, runtime, description] = process.argv.slice(2);
+const pyodide = await loadPyodide({ stdin: () => null });
+pyodide.mountNodeFS("/packages", packages);
+pyodide.mountNodeFS("/pyodide", runtime);
 pyodide.runPython(`
-import py_compile, sys, zipfile
+import json, py_compile, sys, zipfile
 sys.path.append("/packages")
-import tinygrad_edu.playground.views
+from tinygrad_edu.playground import sheets, views
+
+try:
+    outcome = {"exercises": sheets.describe()}
+except (ValueError, ImportError) as error:  # A sheet is refused, or needs IPython.
+    outcome = {"problem": str(error)}
 
 UNCHECKED = py_compile.PycInvalidationMode.UNCHECKED_HASH  # Unpacking changes the files' dates.
 files = {getattr(module, "__file__", None) or "" for module in list(sys.modules.values())}
@@ -20,3 +28,4 @@ with zipfile.ZipFile("/pyodide/python_stdlib.zip", "a", zipfile.ZIP_DEFLATED) as
         elif file.startswith("/packages/"):
             py_compile.compile(file, invalidation_mode=UNCHECKED)
 `);
+writeFileSync(description, pyodide.runPython("json.dumps(outcome)"));

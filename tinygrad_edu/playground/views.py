@@ -2,8 +2,9 @@
 
 import ast
 import builtins
-import functools
+import importlib.util
 import json
+import re
 import sys
 import textwrap
 import traceback
@@ -16,17 +17,23 @@ from typing import Any
 import numpy as np
 
 import tinygrad_edu as tg
-from tinygrad_edu import check, exercises, nn
+from tinygrad_edu import check, nn
 from tinygrad_edu.check.scripts.reporting import judge, report_on
 from tinygrad_edu.check.scripts.running import Script
+from tinygrad_edu.exercises import Sheet, UnusableFile
 from tinygrad_edu.exercises.files import MODULE
-from tinygrad_edu.playground.splitting import sections_of
+from tinygrad_edu.exercises.sheet import IMPORTS
+from tinygrad_edu.playground import sheets
+from tinygrad_edu.playground.splitting import is_stub, sections_of
+from tinygrad_edu.playground.whereabouts import Whereabouts
 from tinygrad_edu.sources import remember_source
 from tinygrad_edu.viz.explaining.explanation import Explanation
 from tinygrad_edu.viz.picture import Picture
 
 FILE = "your code"
 CHECKS = {name for name in check.__all__ if name.startswith("gradcheck")}
+# An exercise as the page first shows it, perhaps that of another sheet.
+UNTOUCHED = re.compile(rf"{IMPORTS}\s+def .*:\s+raise NotImplementedError\s*")
 Reply = dict[str, Any]
 # What the browser lacks, each by words in the error that shows it.
 LACKING = {
@@ -40,7 +47,11 @@ LACKING = {
 
 
 class NothingToShow(Exception):
-    """The code ran, but made nothing for this view. The message says what to add."""
+    """There is no result for this view. The message says why, and what to do."""
+
+
+_last_checked: dict[str, str] = {}  # The code, by the exercise's name
+whereabouts = Whereabouts(FILE)
 
 
 def reply_to(request: str) -> str:
@@ -54,6 +65,7 @@ def reply_to(request: str) -> str:
         return json.dumps(_failure(error))
     finally:
         sys.stdout.flush()
+        whereabouts.begin(None)
 
 
 def see(code: str) -> Reply:
@@ -96,25 +108,49 @@ def check_gradient(code: str) -> Reply:
             advice = [advice for words, advice in LACKING.items() if words in str(error)]
             line = script.latest.failed_at[1] if script.latest.failed_at else None
             return {"error": "\n".join([f"Cannot tell. {error}", *advice]), "line": line}
-    return {"html": report._repr_html_(), "line": _line_of(report.mistake)}
+    return {"html": report._repr_html_(), "line": _line_of(report.mistake), "passed": bool(report)}
 
 
 def check_exercise(code: str, name: str, explain: bool = True) -> Reply:
-    """The verdict on one section of answers.py."""
+    """The verdict on one section of answers.py, and the first of its statements that failed."""
     exercise = _sheet().get(name)
-    exercise.latest = None
-    result = exercise.check(_run(code, MODULE)[1].get(name), explain=explain)
-    return {"html": result._repr_html_(), "line": _line_of(result.mistake), "passed": bool(result)}
+    errors: list[BaseException] = []
+    answer = _run(code, MODULE, errors)[1].get(name)
+    try:
+        result = exercise.check(answer, explain=explain)
+    except Exception as error:  # Its words could give the solution away.
+        raise NothingToShow(
+            f"The exercise {name} itself raised {type(error).__name__}. Check that your function "
+            "returns what the task asks for. If it does, tell your instructor."
+        ) from None
+    _last_checked[name] = code
+    reply = {"html": result._repr_html_(), "line": _line_of(result.mistake), "passed": bool(result)}
+    return reply | _failure(errors[0]) if errors else reply
 
 
-def hint(name: str, level: int) -> Reply:
-    """The hints up to this level."""
-    return {"html": _sheet().get(name).hint(level)._repr_html_()}
+def hint(name: str, level: int, code: str) -> Reply:
+    """The hints up to this level. The last one corrects the code, if that has been checked."""
+    exercise = _sheet().get(name)
+    if code != _last_checked.get(name):
+        exercise.latest = None
+    return {"html": exercise.hint(level)._repr_html_()}
 
 
-def split(code: str) -> Reply:
-    """The answers in a file, by their exercise's name. The file is not run."""
-    return {"sections": sections_of(code, [exercise.name for exercise in _sheet()])}
+def split(data: list[int]) -> Reply:
+    """The answers in a file's bytes by their exercise's name, and which are still stubs."""
+    try:
+        source = importlib.util.decode_source(bytes(data))
+    except (SyntaxError, UnicodeError):
+        raise NothingToShow("It is not UTF-8 text. Save it as UTF-8.") from None
+    stubs = {exercise.name: exercise.stub for exercise in _sheet()}
+    if not (sections := sections_of(source, stubs)):
+        raise NothingToShow(
+            "It has no answer to these exercises. Choose a .py file in which you have filled in a "
+            "function with an exercise's name."
+        )
+    sections = {name: code for name, code in sections.items() if not UNTOUCHED.fullmatch(code)}
+    blank = [name for name, code in sections.items() if is_stub(code, name, stubs.get(name, ""))]
+    return {"sections": sections, "stubs": blank}
 
 
 ACTIONS: dict[str, Callable[..., Reply]] = {
@@ -126,14 +162,23 @@ ACTIONS: dict[str, Callable[..., Reply]] = {
 }
 
 
-@functools.cache
-def _sheet() -> exercises.Sheet:
-    file = Path(__file__).with_name("sheet.txt")
-    return exercises.Sheet.from_file(file) if file.exists() else exercises.catalogue
+def _sheet() -> Sheet:
+    try:
+        return sheets.published()
+    except UnusableFile:  # Its words quote the sheet, which holds the solutions.
+        raise NothingToShow(
+            "The exercises could not be loaded. Reload the page, and if that does not help, tell "
+            "your instructor."
+        ) from None
 
 
-def _run(code: str, module: str = "__main__", **given: Any) -> tuple[deque[Any], dict[str, Any]]:
-    """Run the code afresh. Gives what it printed or wrote as a bare expression, and its names."""
+def _run(
+    code: str, module: str = "__main__", errors: list[BaseException] | None = None, **given: Any
+) -> tuple[deque[Any], dict[str, Any]]:
+    """Run the code afresh. Gives what it printed or wrote as a bare expression, and its names.
+
+    Given a list for `errors`, it goes on after a statement that fails, as `mark` does.
+    """
     shown: deque[Any] = deque(maxlen=1000)
 
     def show(*things: Any, **options: Any) -> None:
@@ -146,9 +191,17 @@ def _run(code: str, module: str = "__main__", **given: Any) -> tuple[deque[Any],
     names = {"__name__": module, "__builtins__": vars(builtins) | {"print": show}, **given}
     hook, sys.displayhook = sys.displayhook, shown.append  # As at Python's own prompt.
     try:
-        exec(compile(ast.Interactive(ast.parse(code, FILE).body), FILE, "single"), names)
+        for statement in ast.parse(code, FILE).body:
+            whereabouts.begin(statement.lineno)
+            try:
+                exec(compile(ast.Interactive([statement]), FILE, "single"), names)
+            except (Exception, SystemExit) as error:
+                if errors is None:
+                    raise
+                errors.append(error)
     finally:
         sys.displayhook = hook
+        whereabouts.begin(None)
     return shown, names
 
 

@@ -1,7 +1,7 @@
 // Start Python with this package in it. The worker does so in a browser, and the tests in Node.js.
-import { instance } from "./lib/@viz-js/viz/index.js";
-import createPyodideModule from "./lib/pyodide/asm.js";
-import { loadPyodide } from "./lib/pyodide/index.js";
+import { instance } from "./packages/@viz-js/viz/index.js";
+import createPyodideModule from "./packages/pyodide/asm.js";
+import { loadPyodide } from "./packages/pyodide/index.js";
 
 const C_STACK = 144 * 1024; // Bytes. Chromium's own stack ends when about 165 kB of these are used.
 

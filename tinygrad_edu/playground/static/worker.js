@@ -2,7 +2,8 @@
 import { startPython } from "./start.js";
 
 const MOST_PRINTED = 20000; // Characters for each run. An endless loop may print.
-const lib = new URL("lib/", import.meta.url).href;
+const BEAT = 100; // Milliseconds between reports of the line that is running
+const folder = new URL("packages/", import.meta.url).href;
 const fail = (error) => postMessage({ failed: String(error) });
 let room = MOST_PRINTED;
 
@@ -26,12 +27,25 @@ function write(bytes) {
   return bytes.length;
 }
 
-const packages = fetch(`${lib}python.zip`).then((response) => response.arrayBuffer());
-const pyodide = await startPython(`${lib}pyodide/`, packages);
+const packages = fetch(`${folder}python.zip`).then((response) => response.arrayBuffer());
+const pyodide = await startPython(`${folder}pyodide/`, packages);
 self.fetch = plainFetch;
 const views = pyodide.pyimport("tinygrad_edu.playground.views");
 pyodide.setStdout({ write, isatty: true });
 pyodide.setStderr({ write });
+
+// While it runs, Python keeps looking for a signal's number in this "buffer". It finds one at every
+// beat, and then tells its line. A real buffer would need a second thread, and special HTTP headers.
+const signal = views.whereabouts.report_to((line) => postMessage({ line: line ?? null }));
+let lastBeat = 0;
+pyodide.setInterruptBuffer({
+  get 0() {
+    if (Date.now() - lastBeat < BEAT) return 0;
+    lastBeat = Date.now();
+    return signal;
+  },
+  set 0(cleared) {},
+});
 
 onmessage = ({ data }) => {
   room = MOST_PRINTED;
@@ -41,4 +55,4 @@ onmessage = ({ data }) => {
     fail(error); // Python itself has ended, as when it runs out of stack.
   }
 };
-postMessage({ reply: {} });
+postMessage({ ready: true });
