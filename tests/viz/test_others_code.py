@@ -192,7 +192,7 @@ class Block(nn.Module):
         (lambda W: np.pad(W, 1), "pad(W"),
         (lambda W: np.pad(W, 1, "reflect"), "pad(W, 1, 'reflect')"),
         (lambda W: np.roll(W, 1, axis=0), "roll(W, 1, axis=0)"),
-        (lambda W: np.vstack([W, W]), "vstack(W)"),
+        (lambda W: np.vstack([W, W]), "vstack(W, W)"),
         (lambda W: np.linalg.inv(W), "inv(W)"),
         (lambda W: np.inner(W, 2 * W.data), "inner(W, "),
         (lambda W: np.subtract.outer(W[0], W[1]), "subtract.outer("),

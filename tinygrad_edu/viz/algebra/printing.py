@@ -13,7 +13,7 @@ from tinygrad_edu.ops.op import Op
 from tinygrad_edu.ops.shapes import broadcast
 from tinygrad_edu.viz.algebra import spelling
 from tinygrad_edu.viz.algebra.formula import Formula, as_formula
-from tinygrad_edu.viz.algebra.settings import as_typed, key_as_typed
+from tinygrad_edu.viz.algebra.settings import as_given, as_typed, key_as_typed
 
 # Where paths meet, any number of terms is added up.
 sum_of_terms = Op("+", lambda *terms: functools.reduce(operator.add, terms))
@@ -161,10 +161,11 @@ class Printer:
                 return self(f.args[0], WHOLE) + key
             shape = self._words(f"shape={f.shape}")
             return self._words("place") + self._bracket(f"{self(f.args[0])}, {key}, {shape}")
+        args = as_given(op, f.args)
         # A bare `a = b` would read as a keyword.
-        parts = [self(arg, SUM) for arg in f.args[:MOST_TERMS]]
-        if len(f.args) > MOST_TERMS:
-            parts.append(self._words(f"{len(f.args) - MOST_TERMS:,} more"))
+        parts = [self(arg, SUM) for arg in args[:MOST_TERMS]]
+        if len(args) > MOST_TERMS:
+            parts.append(self._words(f"{len(args) - MOST_TERMS:,} more"))
         parts += [self._words(setting) for setting in as_typed(op, f.settings, f.args[0].ndim)]
         stem, prime, place = ("pow" if op.name == "**" else op.name).partition("′")
         name = self._words("σ" if stem == "sigmoid" else spelling.name_as_text(stem))

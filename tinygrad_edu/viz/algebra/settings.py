@@ -1,12 +1,13 @@
 """An operation's settings and indices, as a user would have typed them."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 from tinygrad_edu.ops.indexing import ARRAY
 from tinygrad_edu.ops.op import Op
 from tinygrad_edu.viz.style import one_line, printable
 
+T = TypeVar("T")
 LONGEST = 24
 USUAL = {"keepdims": "False", "n": "1", "ddof": "0", "stride": "1", "padding": "0"}
 USUAL |= {"rest": "()", "named": "{}"}
@@ -34,6 +35,11 @@ def as_typed(op: Op, settings: dict[str, Any], ndim: int) -> list[str]:
         for key, text in typed.items()
         if key.isdigit() or text != usual.get(key, "None")
     ]
+
+
+def as_given(op: Op, operands: Sequence[T]) -> Sequence[T]:
+    """A call's operands, each as often as it was given."""
+    return [operands[i] for i in getattr(op, "given", ()) if i < len(operands)] or operands
 
 
 def _text(key: str, setting: Any) -> str:

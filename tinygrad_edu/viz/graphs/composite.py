@@ -15,12 +15,13 @@ from tinygrad_edu.ops.shapes import broadcast, unbroadcast
 class Composite(Op):
     """Recorded `steps`, youngest first, as one operation on the nodes `arguments`.
 
-    With a name it is written as a call. With none it is written out.
+    With a name it is written as a call. With none it is written out. If the call was given a Value
+    more than once, `given` has the position in `arguments` of each thing between its brackets.
     """
 
     def __init__(self, name: str, steps: list[Node], arguments: list[Node]) -> None:
         super().__init__(name, lambda *inputs, **_: self._run(inputs)[steps[0]])
-        self.steps, self.arguments = steps, arguments
+        self.steps, self.arguments, self.given = steps, arguments, list[int]()
         # Broadcasting inside would mix entries on the way back.
         shapes = {node.shape for node in (*steps, *arguments) if node.requires_grad}
         self.elementwise = len(shapes) == 1 and all(step.primitive.elementwise for step in steps)

@@ -10,7 +10,7 @@ from tinygrad_edu.ops.indexing import gather
 from tinygrad_edu.ops.linalg import linear
 from tinygrad_edu.ops.op import Data, Op, Settings
 from tinygrad_edu.ops.shapes import stack_op
-from tinygrad_edu.viz.algebra.settings import as_typed, key_as_typed
+from tinygrad_edu.viz.algebra.settings import as_given, as_typed, key_as_typed
 from tinygrad_edu.viz.algebra.spelling import as_constant, filling
 from tinygrad_edu.viz.graphs.box import Box
 from tinygrad_edu.viz.graphs.composite import Composite
@@ -43,9 +43,8 @@ def formula(
     if box.is_joined and box.op is add and not box.neurons:
         return f"sum of {sum(map(len, box.operands or [])) // len(box.nodes):,} terms", {}
     if len(operands) > MOST_PARALLEL and (op.name or box.is_joined) and not box.neurons:
-        return _written(box.primitive, box.settings, [(f"{len(operands):,} inputs", WHOLE)], 0)[
-            0
-        ], {}
+        counted = f"{len(operands):,} inputs", WHOLE
+        return _written(box.primitive, box.settings, [counted], 0)[0], {}
 
     terms = {place: _term(source, names) for place, source in operands.items()}
     unclear = [
@@ -63,9 +62,8 @@ def formula(
         text = box.primitive.name if op is identity else op.name
     else:
         text = _written(op, box.settings, [*shown.values()], np.ndim(box.inputs[0].array))[0]
-    if (
-        box.is_joined and box.op is stack_op and text != "stack"
-    ):  # Else it would pass for its input.
+    # Without that word, a stack would pass for its input.
+    if box.is_joined and box.op is stack_op and text != "stack":
         text = f"stack({text})"
     single = (arrow for arrow in arrows if len(arrow.positions) == 1)
     return text, {a: marks[a.positions[0]] for a in single if a.positions[0] in marks}
@@ -121,4 +119,4 @@ def _written(op: Op, settings: Settings, terms: list[Term], ndim: int) -> Term:
     if op.name == "transpose" and settings.get("axes") == (1, 0):
         return operand(0, WHOLE) + "ᵀ", WHOLE
     typed = as_typed(op, {key: settings[key] for key in settings if key not in ("n", "eps")}, ndim)
-    return f"{op.name}({', '.join([text for text, _ in terms] + typed)})", WHOLE
+    return f"{op.name}({', '.join([text for text, _ in as_given(op, terms)] + typed)})", WHOLE

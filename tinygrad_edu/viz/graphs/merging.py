@@ -69,6 +69,15 @@ class Call:
         )
         return next(found, np.inf)
 
+    def with_repeats(self, operands: list[Node]) -> list[int]:
+        """Their positions, as in [0, 0] for `vstack([W, W])`. Empty if none was given twice."""
+        places = [
+            (place, position)
+            for position, node in enumerate(operands)
+            for place in [p for p, x in enumerate(self._given) if x is node] or [self.place(node)]
+        ]
+        return [position for _, position in sorted(places)] if len(places) > len(operands) else []
+
     def shows(self, node: Node) -> bool:
         """A constant that the call made for itself, such as a mask, is no operand."""
         is_older = node.birth < self.start and not node.is_literal
@@ -161,6 +170,7 @@ class Merger:
         arguments, node = sorted(operands, key=call.place) if call else list(operands), steps[0]
         name, settings = (call.name, call.settings(arguments)) if call else ("", {})
         op, uses = Composite(name, steps, arguments), [operands[parent] for parent in arguments]
+        op.given = call.with_repeats(arguments) if call else []
         box = Box([node], self.name_of(node), node.array, op, settings, uses, steps[1:])
         self.boxes |= dict.fromkeys(steps, box)
         return box
