@@ -11,7 +11,7 @@ from tinygrad_edu.check.__main__ import main
 
 HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
-MANUAL = (ROOT / "docs/checking.md").read_text("utf-8")
+MANUAL = (ROOT / "docs/guides/check-a-script.md").read_text("utf-8")
 WRONG = re.search(r"```python\n(.*?)```", MANUAL, re.DOTALL)[1]
 RIGHT = WRONG.replace("W2.T @ dZ2", "W2.T @ dZ2 * (1 - A1**2)")
 # The start of a script that fits a line.
@@ -32,7 +32,7 @@ def saved(tmp_path, monkeypatch):
     return save
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/checking.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guides/check-a-script.md"])
 def test_the_command_prints_what_the_manual_shows(page, saved, capsys):
     shown = re.search(r"```console\n.*?\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     assert main([saved(WRONG)]) == 1
@@ -81,6 +81,21 @@ def test_a_fault_in_an_imported_file_is_found_there(saved):
     code = "from helpers import slope\n" + RIGHT.replace("(1 - A1**2)", "slope(A1)")
     mistake = check.gradcheck_script(saved(code)).mistake
     assert (Path(mistake.file).name, mistake.line) == ("helpers.py", 2)
+
+
+def test_scalar_weights_on_an_array_of_data_are_held_to_the_scripts_own_loss(saved):
+    code = """import numpy as np
+x, y, w, b = np.array([1.0, 2.0, 3.0]), np.array([0.2, 0.5, 0.6]), -0.5, 1.5
+for step in range(100):
+    a = np.tanh(w * x + b)
+    loss = np.sum((a - y) ** 2)
+    dz = 2 * (a - y)
+    w -= 0.1 * np.sum(dz * x)
+    b -= 0.1 * np.sum(dz)
+"""
+    report = check.gradcheck_script(saved(code))
+    assert "The loss is the variable loss in line 5" in report.coverage
+    assert report.mistake.line == 6
 
 
 def test_a_notebook_is_checked_by_its_cells(saved):

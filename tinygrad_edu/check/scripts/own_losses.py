@@ -101,11 +101,15 @@ def _on_the_data_of_the_step(ends: list[Step], own: Round) -> tuple[list[Step], 
 
 def _products_of_weights(own: Round, steps: set[Step]) -> dict[Step, Hashable]:
     """Fingerprints of the steps that combine a weight with data, or with what came of data."""
+
+    def is_no_setting(x: Operand, step: Step) -> bool:
+        return x.value.size > 1 or step.value.size == 1 or any(map(own.is_weight, x.sources))
+
     return {
         step: fingerprint(step.value)
         for step in steps
         if kind_of(step) not in ("+", "-", "square") and any(map(own.is_weight, step.sources))
-        if len({x.sources for x in step.operands if x.value.size > 1 or step.value.size == 1}) > 1
+        if len({x.sources for x in step.operands if is_no_setting(x, step)}) > 1
     }
 
 

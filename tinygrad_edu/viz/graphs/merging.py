@@ -74,7 +74,8 @@ class Call:
         places = [
             (place, position)
             for position, node in enumerate(operands)
-            for place in [p for p, x in enumerate(self._given) if x is node] or [self.place(node)]
+            for place in [float(p) for p, x in enumerate(self._given) if x is node]
+            or [self.place(node)]
         ]
         return [position for _, position in sorted(places)] if len(places) > len(operands) else []
 
