@@ -53,9 +53,14 @@ def test_a_section_that_is_still_a_stub_is_told_apart():
     assert reply["stubs"] == ["relu_slope"]
 
 
-def test_a_stray_section_line_costs_no_code():
-    line = "# %% Exercise: relu_slope\n"
-    assert split(f"{line}a = 1\n{line}{RELU}")["sections"] == {"relu_slope": f"a = 1\n{RELU}"}
+@pytest.mark.parametrize("pasted", ["relu_slope", "tanh_slope", "x"])
+def test_a_line_that_version_1_left_in_an_answer_splits_nothing(pasted):
+    relu = f"a = 1\n# %% Exercise: {pasted}\n{RELU}"
+    text = f"# %% Exercise: relu_slope\n{relu}\n\n# %% Exercise: tanh_slope\n{TANH}"
+    assert split(text)["sections"] == {"relu_slope": relu, "tanh_slope": TANH}
+
+
+def test_an_answer_needs_no_section_of_its_own():
     sections = split(f"{TANH}# %% Exercise: x\n{RELU}")["sections"]
     assert sections["tanh_slope"] == TANH and sections["relu_slope"] == RELU
 

@@ -60,7 +60,7 @@ def needs_of(file: Path) -> dict[str, list[str]]:
             opened.add(Path(os.path.abspath(os.fsdecode(arguments[0]))))
 
     # The folder may also hold a virtual environment, or this package.
-    installed = [p for p in map(Path, [*sys.path, HERE.parent]) if folder in p.resolve().parents]
+    installed = [p for p in [*map(Path, sys.path), HERE.parent] if folder in p.resolve().parents]
     with tempfile.TemporaryDirectory() as sys.pycache_prefix:  # So that sources are opened.
         sys.addaudithook(note)
         _try_out(sheet := _loaded(file))

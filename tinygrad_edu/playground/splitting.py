@@ -23,13 +23,27 @@ def sections_of(source: str, stubs: Mapping[str, str]) -> dict[str, str]:
     if not parts:
         return _answers_in(source, stubs)
     sections: dict[str, str] = {}
+    current, above = "", head
     for name, code in zip(parts[::2], parts[1::2], strict=True):
-        sections[name] = _tidy(sections.get(name, head) + code.removeprefix("\n"))
+        if current and (name == current or _is_pasted(name, above, code)):
+            sections[current] += f"# %% Exercise: {name}{code}"
+        else:
+            current, sections[name] = name, sections.get(name, head) + code.removeprefix("\n")
+        above = code
+    sections = {name: _tidy(code) for name, code in sections.items() if code.strip()}
     others: dict[str, str] = {}
     for code in head, *sections.values():
         with contextlib.suppress(SyntaxError):  # A section may hold unfinished work.
             others = _answers_in(code, stubs) | others
     return others | sections
+
+
+def _is_pasted(name: str, above: str, below: str) -> bool:
+    """The first release's downloads do not mark a section line that is part of an answer.
+
+    A real one follows two blank lines in any download, and in other files it heads its function.
+    """
+    return not above.endswith("\n\n\n") and f"def {name}(" not in below
 
 
 def is_stub(code: str, name: str, stub: str) -> bool:
