@@ -35,3 +35,22 @@ def fresh_stream():
 def pytest_runtest_setup(item):
     if IN_PYODIDE and (mark := item.get_closest_marker("native")):
         pytest.skip(f"Pyodide lacks {mark.args[0]}")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="a test that is skipped fails")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker("browser")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"--no-skips forbids this: {report.longrepr}"
+    return report

@@ -74,7 +74,7 @@ IN_NN = _each(
         "AdaptiveAvgPool2d": "For the mean of each whole image, write x.mean((2, 3)).",
         "Dropout2d": "With an nn.Dropout, write x * dropout(np.ones_like(x[:, :, :1, :1])).",
         "RNN GRU LSTM MultiheadAttention": "It takes a few lines "
-        "of your own: see docs/switching.md.",
+        "of your own: see docs/reference/switching.md.",
     }
 )
 

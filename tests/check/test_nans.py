@@ -165,7 +165,7 @@ def test_a_fault_is_found_just_when_backward_gives_a_bad_number(rng):
 def test_bad_input():
     with pytest.raises(TypeError, match="takes a Value"):
         tg.find_nan(NAN)
-    with pytest.raises(ValueError, match="seed holds"):
+    with pytest.raises(ValueError, match="upstream gradient holds"):
         find(tg.exp, 1.0, seed=NAN)
-    with pytest.raises(ValueError, match="seed has shape"):
+    with pytest.raises(ValueError, match="upstream gradient has shape"):
         find(tg.exp, 1.0, seed=[1, 2])

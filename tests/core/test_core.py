@@ -144,7 +144,7 @@ def test_it_passes_the_check_of_engines():
     "column, cls, a, b", [(2, core.Value, 2.0, 3.0), (3, tg.Value, [2], [3]), (4, tg.Value, 2, 3)]
 )
 def test_the_steps_of_the_architecture_page_are_those_that_run(column, cls, a, b, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs/architecture.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/explanations/architecture.md").read_text("utf-8")
     cells = [row.split("|")[column] for row in page.splitlines() if re.match(r"\| \d\.", row)]
     a, b, ran = cls(a), cls(b), {}
 

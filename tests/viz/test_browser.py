@@ -16,9 +16,6 @@ from tests.viz.programs import with_batch_norm
 from tests.viz.test_stepper import example
 from tinygrad_edu import nn
 
-playwright = pytest.importorskip("playwright.sync_api")
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium")
 ROOT = Path(__file__).parents[2]
 
 PROJECTOR, UPRIGHT, SIDEWAYS = (1280, 720), (390, 720), (720, 390)
@@ -72,9 +69,12 @@ EVERY_FRAME = """() => {
 
 @pytest.fixture(scope="module")
 def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs Chromium")
     with playwright.sync_playwright() as driver:
         yield driver.chromium.launch(
-            executable_path=CHROMIUM, ignore_default_args=["--hide-scrollbars"]
+            executable_path=chromium, ignore_default_args=["--hide-scrollbars"]
         )
 
 

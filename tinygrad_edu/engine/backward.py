@@ -44,12 +44,14 @@ def checked_seed(root: Storage, seed: Data) -> Data:
     if seed is None and root.array.size != 1:
         raise ValueError(
             f"{root.describe()} has shape {root.shape}, and a gradient is of one number. Reduce "
-            "it first with .sum(), or pass a seed of that shape."
+            "it first with .sum(), or pass an upstream gradient of that shape."
         )
     if seed is None:
         return ONE.get(type(root.array)) or np.ones_like(root.array)
     if np.shape(seed) != root.shape:
-        raise ValueError(f"The seed has shape {np.shape(seed)}, but needs shape {root.shape}.")
+        raise ValueError(
+            f"The upstream gradient has shape {np.shape(seed)}, but needs shape {root.shape}."
+        )
     return root.conform(seed, "grad")
 
 

@@ -96,7 +96,7 @@ def test_it_keeps_the_numbers_of_the_forward_pass():
 
 def test_leaves_seeds_and_refusals():
     assert str(tg.explain(Value(2.0, label="x")).summary["∂x/∂x"]) == "∂x/∂x = 1"
-    with pytest.raises(ValueError, match="seed"):
+    with pytest.raises(ValueError, match="upstream gradient"):
         tg.explain(Value([1.0, 2.0]) * 2)
     with pytest.raises(RuntimeError, match="no_grad"):
         tg.explain(Value(1.0, requires_grad=False))

@@ -83,7 +83,7 @@ def find_nan(value: Value, seed: Any = None) -> Fault | None:
 
     seed = checked_seed(value, np.ones(value.shape) if seed is None else seed)
     if not is_finite(seed):
-        raise ValueError("The seed holds a NaN or inf itself. Pass finite numbers.")
+        raise ValueError("The upstream gradient holds a NaN or inf itself. Pass finite numbers.")
     blame, backward = Blame(value), None
     if (tag := blame.in_values()) == CLEAN:
         backward = BackwardPass(value, seed)

@@ -1,4 +1,4 @@
-"""`save` and `load`. docs/networks.md describes the format."""
+"""`save` and `load`. docs/reference/saving.md describes the format."""
 
 import os
 import warnings

@@ -35,13 +35,14 @@ def explain(
     boxes: Any = (),
     names: Mapping[str, Any] | None = None,
 ) -> "Explanation":
-    """The pass that `value.backward(seed)` makes, step by step. No `.grad` is touched.
+    """The pass that `value.backward()` makes, step by step. No `.grad` is touched.
 
+    For a tensor, the second argument is the upstream gradient.
     With `tangent=x` or `tangent={x: direction}`, it shows forward mode too, as `.trace`. `boxes`
     and `names` are as in `draw`.
 
     >>> w, x = Value(3.0, label="w"), Value(2.0, label="x")
-    >>> explanation = explain(w * x + w)
+    >>> explanation = tg.explain(w * x + w)
     >>> explanation.summary["∂L/∂w"], explanation.steps[2].total
     (∂L/∂w = 1 + x, 3.0)
     """
