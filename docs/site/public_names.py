@@ -61,7 +61,7 @@ def _members(cls):
         name
         for name, member in vars(cls).items()
         if name[0] != "_" and (inspect.isfunction(member) or isinstance(member, property))
-        if member.__doc__ and name != "forward"
+        if member.__doc__ and name not in ("forward", "function")
     ]
 
 

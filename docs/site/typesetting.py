@@ -2,6 +2,7 @@
 
 from docutils import nodes
 from latex2mathml.converter import convert
+from sphinx.util import logging
 
 
 def setup(app):
@@ -10,10 +11,18 @@ def setup(app):
 
 
 def _in_line(page, formula):
-    page.body.append(f'<span class="math">{convert(formula.astext())}</span>')
+    page.body.append(f'<span class="math">{_mathml(formula, "inline")}</span>')
     raise nodes.SkipNode
 
 
 def _on_its_own(page, formula):
-    page.body.append(f'<div class="math">{convert(formula.astext(), display="block")}</div>')
+    page.body.append(f'<div class="math">{_mathml(formula, "block")}</div>')
     raise nodes.SkipNode
+
+
+def _mathml(formula, display):
+    """The character ′ is raised already. As an exponent, many fonts make it too small to see."""
+    latex = formula.astext().replace("'", "′").replace(r"\arg", r"\operatorname{arg}")
+    if "\\" in (mathml := convert(latex, display=display)):
+        logging.getLogger(__name__).warning("Unknown command in %s", latex, location=formula)
+    return mathml

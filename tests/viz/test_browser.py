@@ -67,6 +67,10 @@ EVERY_FRAME = """() => {
 }"""
 
 
+def expect(locator):
+    return pytest.importorskip("playwright.sync_api").expect(locator)
+
+
 @pytest.fixture(scope="module")
 def browser():
     playwright = pytest.importorskip("playwright.sync_api")
@@ -134,7 +138,7 @@ def test_the_caption_and_the_step_are_always_in_view_and_legible(name, size, ope
 def test_a_caption_drops_entries_only_while_it_is_short_of_room(open_saved, page):
     frames = open_saved(EXPLANATIONS["batch of six"](), UPRIGHT).evaluate(EVERY_FRAME)
     page.locator("input").fill(str([frame["dots"] for frame in frames].index(True)))
-    caption = playwright.expect(page.locator(".tg-caption:not(.tg-off)"))
+    caption = expect(page.locator(".tg-caption:not(.tg-off)"))
     caption.to_contain_text("⋮")
     page.set_viewport_size({"width": 1920, "height": 1080})
     caption.not_to_contain_text("⋮")
@@ -215,5 +219,5 @@ def test_an_untrusted_notebook_shows_its_pictures_and_its_links_lead_on(jupyter,
     widths = page.locator(".jp-OutputArea img").evaluate_all("all => all.map(i => i.naturalWidth)")
     assert len(widths) == 3 and min(widths) > 300
     page.locator('.jp-MarkdownCell a[href*="docs"]').first.click()
-    playwright.expect(page.locator(".jp-MarkdownViewer h1")).to_be_visible(timeout=30_000)
+    expect(page.locator(".jp-MarkdownViewer h1")).to_be_visible(timeout=30_000)
     page.close()
