@@ -9,8 +9,8 @@ CURES = {
     "it is aᵀ δ.",
     "sign": "Check the order of a subtraction, such as a − y. The minus of gradient descent "
     "belongs in the update, not in the gradient.",
-    "scale": "A factor is missing or extra: the 1/N of a mean, the 2 of a square, a constant in "
-    "the loss, or the learning rate.",
+    "scale": "A factor is missing or extra, such as an inner derivative, the 1/N of a mean, the 2 "
+    "of a square, or the learning rate.",
     "missing_derivative": "Every operation on the way multiplies the gradient by its own local "
     "derivative.",
     "wrong_derivative": "Differentiate the forward line by hand, and compare factor by factor.",
