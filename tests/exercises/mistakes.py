@@ -45,6 +45,11 @@ def without(position):
     return lambda found, *_: tuple(each * (i != position) for i, each in enumerate(found))
 
 
+def no_root(found, dout, Q, K, V):
+    dV, dP, dS, _, _ = found
+    return dV, dP, dS, dS @ K, dS.T @ Q
+
+
 MISTAKES = {
     "chain_rule": [
         ("scale", lambda x: 2 * np.sin(3 * x + 1) * np.cos(3 * x + 1)),
@@ -222,5 +227,21 @@ MISTAKES = {
         ("missing_path", partial(right.max_pooling, keep=0)),  # Right unless windows overlap.
         ("wrong_argument", lambda dout, x, s: right.max_pooling(dout, -x, s)),
         ("scale", lambda dout, x, s: right.max_pooling(dout / 4, x, s)),
+    ],
+    "unrolled_steps": [
+        ("wrong_step", partial(right.unrolled_steps, back=no_transpose)),
+        ("missing_path", partial(right.unrolled_steps, first_use=0)),
+    ],
+    "through_time": [
+        ("wrong_step", partial(right.through_time, from_later=0)),
+        ("wrong_step", partial(right.through_time, back=no_transpose)),
+    ],
+    "attention_steps": [
+        ("wrong_step", partial(right.attention_steps, row_sum=0)),
+        ("scale", changed(right.attention_steps, no_root)),
+    ],
+    "causal_attention": [
+        ("wrong_step", partial(right.causal_attention, mask=lambda T: 1)),
+        ("missing_path", partial(right.causal_attention, through_keys=0)),
     ],
 }

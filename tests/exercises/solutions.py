@@ -232,3 +232,37 @@ def own_engine(keep=1, walk=reversed):
                     parent.grad = keep * parent.grad + slope * node.grad
 
     return Scalar
+
+
+def unrolled_steps(W, h0, x1, x2, y, back=np.transpose, first_use=1):
+    h1 = np.tanh(W @ h0 + x1)
+    h2 = np.tanh(W @ h1 + x2)
+    dh2 = h2 - y
+    dz2 = dh2 * (1 - h2**2)
+    dh1 = back(W) @ dz2
+    dz1 = dh1 * (1 - h1**2)
+    return dh2, dz2, dh1, dz1, np.outer(dz2, h1) + first_use * np.outer(dz1, h0)
+
+
+def through_time(W, U, X, Y, from_later=1, back=np.transpose):
+    H = [np.zeros(len(W))]
+    for x in X:
+        H.append(np.tanh(W @ H[-1] + U @ x))
+    dA, delta = np.zeros(Y.shape), np.zeros(len(W))
+    for t in reversed(range(len(X))):
+        dA[t] = delta = (H[t + 1] - Y[t] + from_later * back(W) @ delta) * (1 - H[t + 1] ** 2)
+    return dA, dA.T @ X, dA.T @ np.array(H[:-1])
+
+
+def attention_steps(dout, Q, K, V, mask=1, row_sum=1):
+    root = np.sqrt(Q.shape[1])
+    E = np.exp(Q @ K.T / root) * mask
+    P = E / E.sum(axis=1, keepdims=True)
+    dP = dout @ V.T
+    dS = P * (dP - row_sum * (P * dP).sum(axis=1, keepdims=True))
+    return P.T @ dout, dP, dS, dS @ K / root, dS.T @ Q / root
+
+
+def causal_attention(dout, X, Wq, Wk, Wv, mask=np.tri, through_keys=1):
+    dV, _, dS, dQ, dK = attention_steps(dout, X @ Wq, X @ Wk, X @ Wv, mask(len(X)))
+    return dS, dQ, dK, dV, X.T @ dQ, dQ @ Wq.T + through_keys * dK @ Wk.T + dV @ Wv.T

@@ -9,7 +9,7 @@ from tinygrad_edu.exercises.sheet import Sheet, exercises_among
 
 TOPICS = """
     scalars order slopes differences layers misprints batches networks
-    primitive steps upstream convolutional scalar_engine
+    primitive steps upstream convolutional scalar_engine sequences
 """
 _modules = [import_module(f"{__name__}.{topic}") for topic in TOPICS.split()]
 catalogue = Sheet(each for module in _modules for each in exercises_among(vars(module)))
