@@ -1,7 +1,9 @@
 """Every notebook of the course runs, and reads well without being run."""
 
 import functools
+import itertools
 import re
+from decimal import Decimal
 
 import nbformat
 import pytest
@@ -9,6 +11,8 @@ import pytest
 from tests.notebooks import FOLDER, PATHS, outputs, read, run
 
 LARGEST = 300_000  # Bytes.
+NUMBER = re.compile(r"(?<![\w.])-?\d+(?:,\d{3})*(?:\.\d*)?(?:e[-+]\d+)?")
+NOISE = Decimal("1e-5")  # Smaller numbers are mostly errors of rounding, which vary by machine.
 
 every_notebook = pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)
 
@@ -47,6 +51,28 @@ def dead_links(text):
     return [link for link in links(text) if not is_alive(FOLDER / link[0], link[1])]
 
 
+def text_of(cell):
+    """What a cell prints, and the text and formulas of what it displays."""
+    shown = (o.get("data") or {"text/plain": o.get("text", "")} for o in cell.outputs)
+    return "\n".join(data.get(kind, "") for data in shown for kind in ("text/plain", "text/latex"))
+
+
+def says_the_same(stored, fresh, numbers=True):
+    """The same words, and numbers that differ by at most 1 in their last digit."""
+
+    def words(text):
+        return "".join(NUMBER.sub("#", text).split())
+
+    def is_near(*pair):
+        a, b = (Decimal(number.replace(",", "")) for number in pair)
+        last_digit = min(a.as_tuple().exponent, b.as_tuple().exponent)
+        slack = Decimal(10) ** last_digit if "." in "".join(pair) else 0
+        return abs(a - b) <= slack or max(abs(a), abs(b)) < NOISE
+
+    close = map(is_near, NUMBER.findall(stored), NUMBER.findall(fresh))
+    return words(stored) == words(fresh) and (not numbers or all(close))
+
+
 @functools.cache
 def run_twice(path):
     """Run All, and then each cell again from the last to the first, so after all later ones."""
@@ -80,6 +106,43 @@ def test_a_cell_that_is_run_again_shows_the_same(path):
 
     _, _, pairs = run_twice(path)
     assert [cell.source for cell, again in pairs if shown(cell) != shown(again)] == []
+
+
+@every_notebook
+def test_its_stored_text_is_what_it_shows_today(path):
+    stale = []
+    for stored, fresh in zip(read(path).cells, run_twice(path)[0].cells, strict=False):
+        if stored.cell_type == "code":
+            numbers = not {"timed", "sensitive"} & set(stored.metadata.get("tags", []))
+            if not says_the_same(text_of(stored), text_of(fresh), numbers):
+                stale.append(f"Stored:\n{text_of(stored)}\nToday:\n{text_of(fresh)}")
+    cure = f"Run `python -m tests.notebooks notebooks/{path.name}`, and read its prose again."
+    assert not stale, "\n".join([*stale, cure])
+
+
+@pytest.mark.parametrize(
+    ("stored", "fresh", "same"),
+    [
+        ("[ 0.1235 -0.    ]", "[0.1234 0.    ]", True),
+        ("error 1.9e-08", "error 0.0e+00", True),
+        ("error 1.9e-08", "error 1.9e-03", False),
+        ("98.3% right", "90.0% right", False),
+        ("24,246 nodes", "24,247 nodes", False),
+        ("δ1 = W2 x", "δ1 = W1 x", False),
+        ("passed", "passed, at a point nearby", False),
+        ("1 2", "1", False),
+    ],
+)
+def test_rounding_is_not_taken_for_a_stale_output(stored, fresh, same):
+    assert says_the_same(stored, fresh) == same
+
+
+@every_notebook
+def test_its_headings_make_one_outline(path):
+    """The manual's site needs one title, and no level skipped."""
+    levels = [len(marks) for marks in re.findall(r"^(#+) ", prose(read(path)), flags=re.MULTILINE)]
+    assert levels[0] == levels.count(1) == 1
+    assert all(after <= before + 1 for before, after in itertools.pairwise(levels))
 
 
 @every_notebook
