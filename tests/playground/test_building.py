@@ -10,6 +10,7 @@ from urllib.request import urlopen
 import pytest
 
 from tests.playground.browsing import without_python
+from tinygrad_edu.exercises import catalogue
 from tinygrad_edu.playground.__main__ import main
 from tinygrad_edu.playground.building import BUILDS, MARKER
 
@@ -50,8 +51,8 @@ def test_the_site_is_small_and_replaces_only_its_own_files(served):
 def test_each_statement_is_in_view_on_a_small_laptop(browser, served):
     with browser.new_context(viewport={"width": 1366, "height": 650}) as context:
         page = without_python(context, served[1] + "#view=exercises")
-        assert page.locator("#picker option").count() == 35
-        for index in range(35):
+        assert page.locator("#picker option").count() == len(catalogue)
+        for index in range(len(catalogue)):
             page.select_option("#picker", index=index)
             ends = [
                 page.locator(part).bounding_box() for part in ("#statement > *", "#run", "main")

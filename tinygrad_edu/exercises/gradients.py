@@ -17,8 +17,8 @@ from tinygrad_edu.exercises.steps import Steps
 from tinygrad_edu.transforms import Function
 
 STEP_CURE = (
-    "Find each line of the forward pass that uses that variable. Each use adds one term to its "
-    "gradient, and a use that repeats it over rows adds a sum over those rows."
+    "Find each line of the forward pass that uses that variable, and go back through it. Add up "
+    "over all those lines, and over all entries of a line's result that one entry affects."
 )
 
 
