@@ -76,6 +76,7 @@ def test_a_bad_seed(seed):
         tg.seed(seed)
 
 
+PYTHONS_OWN = {"fork", "forkserver", "spawn"}  # joblib adds its own, once it is imported.
 WORKERS = """
 import multiprocessing, sys
 import tinygrad_edu as tg
@@ -91,7 +92,9 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+@pytest.mark.parametrize(
+    "method", sorted(PYTHONS_OWN.intersection(multiprocessing.get_all_start_methods()))
+)
 def test_each_worker_process_draws_its_own_weights_unless_it_is_seeded(method, tmp_path):
     (tmp_path / "main.py").write_text(WORKERS)
     printed = subprocess.check_output([sys.executable, "main.py", method], cwd=tmp_path, text=True)

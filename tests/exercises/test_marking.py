@@ -48,7 +48,7 @@ CLASS = {
     "random_user.py": (f"import random\nrandom.seed(0)\n{SIGN}", "10", ""),
     "wrong.py": (SIGN + "def relu_slope(z):\n    return z\n", "10", ""),
     "raises.py": (in_sign("1 / 0"), "01", ""),
-    "empty.py": ("", "00", "defines no function with an exercise's name"),
+    "empty.py": ("", "00", "No function has an exercise's name"),
     "noisy.py": (f"import os\nos.write(1, b'x,y')\nopen('litter', 'w')\n{SIGN}", "10", ""),
     "patches.py": (f"import numpy\nnumpy.pi = 3\n{SIGN}", "10", ""),
     "pi.py": (f"import numpy\nassert numpy.pi > 3\n{SIGN}", "10", ""),

@@ -68,6 +68,9 @@ class Observer:
 
     def run_in_view(self, function: Callable[[], Any]) -> Any:
         """Observe a call. Python has one trace function, so we pass events on to a debugger's."""
+        if _pdb_is_monitoring():
+            self.is_complete = False
+            return function()
         theirs = sys.gettrace()
 
         def shared(frame: FrameType, event: Any, arg: Any) -> Any:
@@ -116,6 +119,8 @@ class Observer:
         if package_of(frame.f_globals.get("__name__")) == "tinygrad_edu":
             self._ours.add(id(frame.f_globals))
             return True
+        if frame.f_globals.get("__name__") == "pdb" and frame.f_code.co_name == "set_trace":
+            self.is_complete = False  # From Python 3.14 on, pdb leaves the trace function alone.
         for caller, line in traceback.walk_stack(frame):
             if package_of(caller.f_globals.get("__name__")) in ("tinygrad_edu", *PRINTERS):
                 return False
@@ -137,6 +142,13 @@ class Observer:
         if event == "exception" and not issubclass(arg[0], StopIteration | GeneratorExit):
             self.errors.setdefault((frame.f_code.co_filename, frame.f_lineno), arg[1])
         return self._on_error
+
+
+def _pdb_is_monitoring() -> bool:
+    """From Python 3.14 on, pdb would stop twice at each line if a trace function were set."""
+    if sys.version_info < (3, 14):
+        return False
+    return str(sys.monitoring.get_tool(sys.monitoring.DEBUGGER_ID)).startswith("bdb")
 
 
 def _both(ours: Trace, theirs: Trace) -> Trace:

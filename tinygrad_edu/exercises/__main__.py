@@ -11,7 +11,7 @@ from tinygrad_edu.exercises.results import Summary
 from tinygrad_edu.exercises.sheet import COMMAND, Sheet
 from tinygrad_edu.exercises.submissions import SUFFIXES, Submissions
 from tinygrad_edu.exercises.watched import check_watched
-from tinygrad_edu.exercises.worker import Job
+from tinygrad_edu.exercises.worker import Job, Misfit
 from tinygrad_edu.printing import allow_symbols
 from tinygrad_edu.sources import UnusableFile
 
@@ -67,7 +67,8 @@ def _check(job: Job, sheet: Sheet, file: Path, gradescope: Path | None) -> Summa
     summary = check_watched(job, file)
     if gradescope:
         gradescope.write_text(marking.for_gradescope(summary, sheet), "utf-8")
-    if summary.problems and all(each.status == "missing" for each in summary.results.values()):
+    has_failed = not all(isinstance(problem, Misfit) for problem in summary.problems)
+    if has_failed and all(each.status == "missing" for each in summary.results.values()):
         raise UnusableFile(" ".join(summary.problems))
     return summary
 

@@ -44,8 +44,8 @@ def check_watched(job: Job, path: Path) -> Summary:
                     results[message.name] = message
                 elif isinstance(message, Task):
                     task = message
-                else:
-                    problems.append(str(message))
+                elif isinstance(message, str):
+                    problems.append(message)
             why = f"{task.subject} {_why_it_ended(stack.read_text('ascii'), path, job.timeout)}"
         if task == FINISH:
             break

@@ -66,6 +66,10 @@ class Task(NamedTuple):
 START, FINISH = Task("start", "Python"), Task("finish")
 
 
+class Misfit(str):
+    """A problem that is no failure to run: the file seems to answer another sheet."""
+
+
 class Overdue(BaseException):
     """Ends a statement that takes too long. `except Exception` does not catch it."""
 
@@ -98,7 +102,7 @@ class Worker:
             with Program(self.path) as program:
                 for number, statement in enumerate(program.statements):
                     self._run(program, statement, number)
-                for problem in [*program.problems, *self._misfits(program, sheet)]:
+                for problem in [*program.problems, *map(Misfit, self._misfits(program, sheet))]:
                     self._send(problem)
                 for exercise in self.job.chosen_from(sheet):
                     self._judge(exercise, program.answers.get(exercise.name))
@@ -165,7 +169,7 @@ class Worker:
         if sheet is catalogue and any(f"{COMMAND} --from" in c.source for c in program.cells):
             return [f"The file was started from another sheet. {cure}"]
         if names.isdisjoint(program.answers) and not (program.problems or self.skipped):
-            return [f"The file defines no function with an exercise's name. {cure}"]
+            return [f"No function has an exercise's name. {cure}"]
         return []
 
     def _judge(self, exercise: Exercise, answer: Any) -> None:
