@@ -61,6 +61,7 @@ def says_the_same(stored, fresh, numbers=True):
     """The same words, and numbers that differ by at most 1 in their last digit."""
 
     def words(text):
+        text = text if numbers else re.sub(r"\b(inf|nan)\b", "0", text)
         return "".join(NUMBER.sub("#", text).split())
 
     def is_near(*pair):

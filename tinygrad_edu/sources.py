@@ -4,6 +4,7 @@ import ast
 import json
 import linecache
 import re
+import sys
 import tokenize
 from pathlib import Path
 
@@ -71,7 +72,7 @@ def syntax_error_in(source: str) -> SyntaxError | None:
 
 
 def _as_python(source: str) -> str:
-    if not syntax_error_in(source):
+    if not syntax_error_in(source) or sys.platform == "emscripten":  # A browser has no IPython.
         return source
     from IPython.core.inputtransformer2 import TransformerManager  # Most files never need it.
 
