@@ -21,7 +21,7 @@ from tests.playground.browsing import (
     without_python,
 )
 from tinygrad_edu import exercises
-from tinygrad_edu.exercises.files import SECTION
+from tinygrad_edu.exercises.statements import SECTION
 from tinygrad_edu.playground.__main__ import main
 
 expect = pytest.importorskip("playwright.sync_api").expect

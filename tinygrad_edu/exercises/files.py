@@ -12,17 +12,9 @@ from types import ModuleType
 from typing import Any
 
 from tinygrad_edu.exercises.answers import what_happened
-from tinygrad_edu.exercises.statements import (
-    SECTION,
-    Statement,
-    cells_of,
-    not_python,
-    statements_in,
-)
+from tinygrad_edu.exercises.statements import Statement, cells_of, not_python, statements_in
 from tinygrad_edu.sources import UnusableFile, code_in, is_notebook, remember_source
 from tinygrad_edu.state.code import is_users
-
-__all__ = ["MODULE", "SECTION", "Program", "load_file"]
 
 MODULE = "<answers>"  # Not "__main__", so that code under `if __name__ == "__main__":` is skipped.
 
@@ -36,7 +28,10 @@ class Program(ExitStack):
     def __init__(self, path: str | Path) -> None:
         super().__init__()
         self.path = Path(path).absolute()
-        self.cells = cells_of(self.path)
+        code = code_in(self.path)
+        for file, source in code.items():
+            remember_source(file, source)
+        self.cells = cells_of(self.path, code)
         self.statements: list[Statement] = []
         self.problems = [
             f"There are {count} lines `# %% Exercise: {name}`. Delete any that was pasted in."
@@ -54,8 +49,6 @@ class Program(ExitStack):
         self._compile = codeop.Compile()  # It remembers `from __future__ import ...`.
 
     def __enter__(self) -> "Program":
-        for file, source in code_in(self.path).items():
-            remember_source(file, source)
         self.enter_context(_at_home(self.path, self._module, self.helpers))
         if is_notebook(self.path) or any("get_ipython" in cell.source for cell in self.cells):
             from tinygrad_edu.exercises.shell import shell_for  # Most files never need IPython.

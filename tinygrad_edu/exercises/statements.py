@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from tinygrad_edu.sources import UnusableFile, code_in, is_notebook, syntax_error_in
+from tinygrad_edu.sources import UnusableFile, is_notebook, syntax_error_in
 
 SECTION = re.compile(r"^# %% Exercise: (\w+) *$", re.MULTILINE)
 AT_THE_MARGIN = re.compile(r"[^\s#]")
@@ -31,9 +31,8 @@ class Statement(NamedTuple):
     node: ast.stmt
 
 
-def cells_of(path: Path) -> list[Cell]:
-    """The file's code, from the top down."""
-    code = code_in(path)
+def cells_of(path: Path, code: dict[str, str]) -> list[Cell]:
+    """The code that `code_in` has read from the file, from the top down."""
     if is_notebook(path):
         return [Cell(file.rpartition(", ")[2], source, file) for file, source in code.items()]
     (source,) = code.values()

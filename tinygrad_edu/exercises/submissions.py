@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from tinygrad_edu.exercises.statements import cells_of, statements_in
-from tinygrad_edu.sources import UnusableFile
+from tinygrad_edu.sources import UnusableFile, code_in
 
 SUFFIXES = (".py", ".ipynb")
 
@@ -90,7 +90,8 @@ def _visible_files(folder: Path) -> Iterator[Path]:
 def _nodes_in(path: Path) -> list[ast.AST]:
     """Its imports and definitions. What is wrong with a file shows when it is marked."""
     try:
-        statements = [each for cell in cells_of(path) for each in statements_in(cell)[0]]
+        cells = cells_of(path, code_in(path))
+        statements = [each for cell in cells for each in statements_in(cell)[0]]
     except (UnusableFile, RecursionError, MemoryError):
         return []
     kinds = ast.Import | ast.ImportFrom | ast.FunctionDef

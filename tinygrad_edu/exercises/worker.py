@@ -104,8 +104,9 @@ class Worker:
                     self._run(program, statement, number)
                 for problem in [*program.problems, *map(Misfit, self._misfits(program, sheet))]:
                     self._send(problem)
+                answers = program.answers
                 for exercise in self.job.chosen_from(sheet):
-                    self._judge(exercise, program.answers.get(exercise.name))
+                    self._judge(exercise, answers.get(exercise.name))
         except UnusableFile as error:
             self._send(str(error))
         self._send(FINISH)

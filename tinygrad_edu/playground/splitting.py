@@ -6,7 +6,7 @@ import symtable
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from tinygrad_edu.exercises.files import SECTION
+from tinygrad_edu.exercises.statements import SECTION
 
 
 class Block(NamedTuple):
