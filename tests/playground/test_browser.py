@@ -23,9 +23,21 @@ expect = pytest.importorskip("playwright.sync_api").expect
 
 
 def test_the_graph_follows_an_edit_and_steps(page):
+    square = page.locator("#picture svg").get_by_text("289", exact=True)
+    expect(page.locator("#picture svg")).to_contain_text("tanh")
+    expect(square).to_have_count(0)
     type_in(page, SQUARE.format(17.0))
-    expect(page.locator("#picture svg")).to_contain_text("289")
+    expect(square).to_be_visible()
     page.focus(".tg-stepper")
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator(".edge.tg-lit")).to_have_count(1)
+
+
+def test_the_arrow_keys_still_step_once_an_edit_is_drawn(page):
+    run(page, SQUARE.format(2.0))
+    type_in(page, "import time\ntime.sleep(1)\n" + SQUARE.format(17.0))
+    page.focus(".tg-stepper")
+    expect(page.locator("#picture svg").get_by_text("289", exact=True)).to_be_visible()
     page.keyboard.press("ArrowLeft")
     expect(page.locator(".edge.tg-lit")).to_have_count(1)
 

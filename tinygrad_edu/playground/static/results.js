@@ -32,9 +32,11 @@ export function outdate() {
   $("picture").classList.add("stale");
 }
 
-// The finished picture comes first. A step that the student has gone to stays through an edit.
+// The finished picture comes first. A step that the student has gone to stays through an edit,
+// and so does the focus, which the arrow keys need.
 function showPicture(html) {
   const before = $("picture").querySelector("input");
+  const hadFocus = $("picture").contains(document.activeElement);
   showHtml("picture", html);
   $("picture").classList.remove("stale");
   startSteppers();
@@ -42,4 +44,5 @@ function showPicture(html) {
   if (!slider) return;
   slider.value = before?.max === slider.max ? before.value : slider.max;
   slider.dispatchEvent(new Event("input"));
+  if (hadFocus) slider.closest(".tg-stepper").focus({ preventScroll: true });
 }
