@@ -3,7 +3,7 @@
 import ast
 import filecmp
 import shutil
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -16,8 +16,8 @@ SUFFIXES = (".py", ".ipynb")
 class Submissions:
     """`.files` are the scripts and notebooks to mark, by their paths from the folder.
 
-    A helper, which a file beside it or below it imports, is not among them. But if it answers one
-    of the `exercises` and could be another student's work, it is.
+    A helper, which a file beside it or below it imports, is not among them. But it is if it answers
+    one of the `exercises`, and that answer would count nowhere else or could be another student's.
     """
 
     def __init__(self, folder: Path, exercises: Collection[str], sheet_file: str | None) -> None:
@@ -41,14 +41,17 @@ class Submissions:
             for module in [path.with_suffix(""), *path.parents]
             if path.suffix == ".py" and module in imported
         }
-        works_in = Counter(home for path in nodes.keys() - helpers for home in path.parents)
+        works = nodes.keys() - helpers
 
-        def may_be_anothers(path: Path) -> bool:
-            defined = (n.name for n in nodes[path] if isinstance(n, ast.FunctionDef))
-            is_one_students = helpers[path] != Path() and works_in[helpers[path]] == 1
-            return not is_one_students and any(name in exercises for name in defined)
+        def has_answers_of_its_own(helper: Path) -> bool:
+            answers = _defined(nodes[helper]).intersection(exercises)
+            home = helpers[helper]
+            near = [work for work in works if work.is_relative_to(home)] if answers else []
+            if home != Path() and len(near) == 1:  # This folder is one student's.
+                return not _takes_over(nodes[near[0]], answers, helper.stem)
+            return bool(answers)
 
-        self.files = [path for path in nodes if path not in helpers or may_be_anothers(path)]
+        self.files = [path for path in nodes if path in works or has_answers_of_its_own(path)]
         if not self.files:
             raise UnusableFile(f"{folder} has no .py or .ipynb file. Unpack any zip files first.")
 
@@ -102,3 +105,18 @@ def _imports(nodes: list[ast.AST]) -> set[str]:
     modules = [a.name for node in nodes if isinstance(node, ast.Import) for a in node.names]
     modules += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
     return {module.partition(".")[0] for module in modules if module}
+
+
+def _defined(nodes: list[ast.AST]) -> set[str]:
+    return {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+
+
+def _takes_over(nodes: list[ast.AST], answers: set[str], module: str) -> bool:
+    """Whether a file has all of a module's answers under their own names, as marking needs."""
+    names = _defined(nodes)
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom):
+            names |= {each.asname or each.name for each in node.names}
+            if node.names[0].name == "*" and (node.module or "").rpartition(".")[2] == module:
+                return True
+    return answers <= names
