@@ -9,7 +9,7 @@ from tinygrad_edu.exercises.gradients import from_forward
     returns="Return dL/dx.",
     hints=[
         "Find the slope of each line alone: du/dx, dv/du and dL/dv.",
-        "Along a chain, slopes multiply. Each is taken where the forward pass was.",
+        "Along a chain, slopes multiply. Take each slope at the input of its own line.",
         "dL/dx = dL/dv * dv/du * du/dx, where dv/du is cos(u), not cos(x).",
     ],
 )
