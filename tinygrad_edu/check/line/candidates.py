@@ -188,9 +188,7 @@ class Candidates:
         is_free |= old.shape not in self.shapes or self.backward.has_wrong_shape
         has_shape = new.shape == old.shape or (is_free and new.shape in self.shapes)
         # Such as a + (1 - a), which would take a factor out by a trick.
-        is_one_in_disguise = (
-            new.size > 1 and new.dtype.kind == "f" and np.allclose(new, 1, 0, 1e-14)
-        )
+        is_one_in_disguise = new.size > 1 and new.dtype.kind == "f" and abs(new - 1).max() <= 1e-14
         return has_shape and bool(np.isfinite(new).all()) and not is_one_in_disguise
 
 

@@ -147,7 +147,7 @@ def trees(
 def syntax_of(statement: Statement, text: str | None) -> Any:
     """A new tree for a text of the statement or, for None, for it without its blocks."""
     if text is not None:
-        return ast.increment_lineno(ast.parse(statement.source(text)), statement.node.lineno - 1)
+        return ast.parse("\n" * (statement.node.lineno - 1) + statement.source(text))
     shell = copy.copy(statement.node)
     for name in BLOCKS:
         if hasattr(shell, name):
