@@ -47,3 +47,9 @@ def test_different_names_look_different_in_latex():
     labels = ["x1", "x_1", "x[1]"]
     summary = tg.explain(sum(Value(1.0, label=label) for label in labels)).summary
     assert len({equation.latex() for equation in summary.backward}) == 3
+
+
+def test_an_unnamed_activation_has_the_number_of_its_weighted_sum():
+    first, second, third = nn.Sequential(*(nn.Linear(2, 2) for _ in range(3)))
+    summary = tg.explain(third(second(first([1.0, 2.0]).tanh())).tanh().sum()).summary
+    assert [str(summary[name]) for name in ("a1", "a3")] == ["a1 = tanh(z1)", "a3 = tanh(z3)"]

@@ -71,6 +71,8 @@ class Names:
         for box, letter in ours.items():
             if letter and not wishes[box]:
                 wishes[box] = STAND_INS.get(letter, letter) if letter in in_use else letter
+                if letter == "a" and (z := re.fullmatch(r"z(\d+)", wishes[box.parents[0]])):
+                    wishes[box] += z[1]  # The activation of z3 is a3.
         if root_is_loss:
             # A variable such as `cost` would make every gradient longer, and so it is L too.
             is_own = root.nodes[0].label or re.fullmatch(r"\w\d*", root.name)
