@@ -419,3 +419,19 @@ def test_two_mistakes_in_one_line():
         tg.gradcheck(program["f"], X[:, 4], grad=program["df"]).mistake.fix
         == "return W.T @ delta + h"
     )
+
+
+def test_a_missing_slope_of_single_numbers_is_no_constant_factor():
+    source = """if 1:
+    def f(w, b):
+        z = w * 2 + b
+        a = math.exp(z)
+        return (a - 1) ** 2 / 2 + math.sin(b)
+    def df(w, b):
+        a = math.exp(w * 2 + b)
+        dz = a - 1
+        return dz * 2, dz + math.cos(b)
+    """
+    program = load(source, math=math)
+    mistake = tg.gradcheck(program["f"], 0.3, 0.2, grad=program["df"]).mistake
+    assert mistake.kind == "missing_derivative" and "the slope of exp is missing" in mistake.message

@@ -176,7 +176,7 @@ class Editor:
             yield f"2 * {old}", "unknown", "{} lacks a factor"
         if self._is_term(node):
             yield f"-{old}", "sign", "the sign of {} is wrong"
-            yield scaled(old), "scale", "{} is off by a constant factor"
+            yield scaled(old), "scale", "{} is off by a factor"
         if x.ndim and is_modest(x):
             yield from self._rearranged(old, x)
 

@@ -101,7 +101,9 @@ def _slope_between(z: Node, a: Node) -> str:
     known = (
         op.name for op in ACTIVATIONS if z.shape == a.shape and agree(op(z.array), a.array, 1e-6)
     )
-    name = next(known, "")
+    is_of_z = len(a.parents) == 1 and a.parents[0] is z
+    is_function = is_of_z and a.primitive.elementwise and a.op is not negative
+    name = next(known, a.primitive.name if is_function else "")
     name = {"sigmoid": "the sigmoid", "relu": "the ReLU"}.get(name, name)
     return f"the slope of {name}" if name else ""
 

@@ -301,8 +301,14 @@ def _may_cancel(edits: list[Edit]) -> bool:
 
 def _kind(lesson: Lesson, edits: list[Edit]) -> str:
     """What the labels prove comes first, then what the edit suggests, and then where it lies."""
-    kinds = {edit.kind for edit in edits} - {"unknown"}
+    kinds = {edit.kind for edit in edits if not _is_varying_factor(edit)} - {"unknown"}
     return kinds.pop() if len(kinds) == 1 and not lesson.why else lesson.kind
+
+
+def _is_varying_factor(edit: Edit) -> bool:
+    """Among single numbers, a slope fits as a factor just as a constant does."""
+    varying = edit.scope.fractions.keys() - edit.scope.settings if edit.scope else set()
+    return edit.kind == "scale" and not varying.isdisjoint(edit.added)
 
 
 def _sentence(lesson: Lesson, words: str) -> str:

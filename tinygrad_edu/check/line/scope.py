@@ -99,10 +99,14 @@ class Scope:
         return dict(found.values())
 
     @functools.cached_property
+    def fractions(self) -> dict[str, Array]:
+        """The terms that are single floats."""
+        return {t[1:-1]: x for t, x in self.terms.items() if not x.ndim and x.dtype.kind == "f"}
+
+    @functools.cached_property
     def settings(self) -> set[str]:
         """The names of the fractions that do not depend on the inputs, such as `reg`."""
-        fractions = {t: x for t, x in self.terms.items() if not x.ndim and x.dtype.kind == "f"}
-        return {text[1:-1] for text, x in fractions.items() if not self.backward.labels.moves(x)}
+        return {text for text, x in self.fractions.items() if not self.backward.labels.moves(x)}
 
     def functions(self, count: int) -> list[str]:
         """The student's functions that can be called here with so many arguments."""
