@@ -132,3 +132,25 @@ def test_an_error_inside_the_sheet_does_not_quote_it(page):
     assert "The exercise cube itself raised TypeError" in shown and "read_text" not in shown
     shown = run(page, "import powers\ndef cube(x):\n    return powers.inverse(0)\n")
     assert "at line 3, return powers.inverse(0)" in shown and "Not for students" not in shown
+
+
+def test_a_stray_last_line_costs_no_pass(page):
+    open_exercise(page, "cube")
+    assert "cube: passed" in run(page, f"{CUBE}cube = cube(2.0)\n")
+
+
+def test_a_long_check_of_code_without_a_loop_is_not_blamed_on_it(page):
+    open_exercise(page, "cube")
+    type_in(page, f"import powers\nexec('def power():\\n while True: pass', vars(powers))\n{CUBE}")
+    page.click("#run")
+    expect(page.locator("#slow")).to_contain_text("Still working on your code")
+    page.click("#stop")
+    expect(page.locator("#error")).to_have_text("Stopped.")
+
+
+def test_the_views_cannot_be_pressed_before_they_work(browser, server):
+    with browser.new_context() as context:
+        context.route("**/app.js", lambda route: route.abort())
+        page = context.new_page()
+        page.goto(server.site)
+        expect(page.locator("nav button:disabled")).to_have_count(3)

@@ -111,8 +111,12 @@ function showState({ isLoading, bytesLoaded, isBusy, running, failure }) {
   say(isLoading ? "Loading Python…" : isBusy ? "Running…" : "");
   if (failure) $("error").textContent = failure;
   const isSlow = running?.piece && running.seconds > LONG_RUN;
-  const who = running?.piece === piece ? "Your code" : `Your code for "${running?.piece?.title}"`;
-  $("slow").textContent = isSlow ? `${who} is still running${placeIn(running)} Stop ends it.` : "";
+  const whose = running?.piece === piece ? "" : ` for "${running?.piece?.title}"`;
+  // Without a line that stays, the time goes into our own work.
+  const words = running?.line
+    ? `Your code${whose} is still running${placeIn(running)}`
+    : `Still working on your code${whose}. Finding a mistake, or drawing a large graph, takes a while.`;
+  $("slow").textContent = isSlow ? `${words} Stop ends it.` : "";
 }
 
 async function showHints() {
@@ -161,7 +165,9 @@ async function load(file) {
 const editor = makeEditor($("editor"), edited, runOpenPiece);
 const python = new Python(showState);
 
-for (const tab of document.querySelectorAll("nav button")) tab.onclick = () => openView(tab.value);
+for (const tab of document.querySelectorAll("nav button")) {
+  Object.assign(tab, { disabled: false, onclick: () => openView(tab.value) });
+}
 $("picker").onchange = ({ target }) => open(named(piece.view, target.value) ?? saved.answerTo(target.value));
 $("run").onclick = runOpenPiece;
 $("stop").onclick = () => (clearTimeout(timer), python.stop());
