@@ -123,3 +123,26 @@ def test_a_broken_forward_is_not_blamed_on_the_student():
     exercise = exercises.from_forward(SHAPES | {"x": "k"})(fit)
     with pytest.raises(ValueError, match="fault in the exercise fit"):
         exercise.check(lambda W, x, y: (W, x, y), seed=0)
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        (lambda w, v: (w + v, v @ v), None),
+        (lambda w, v: [w + v, v @ v], None),
+        (lambda w, v: (w + v, -v @ v), "The sign."),
+        (lambda w, v: (w + v, v), "As its result 2, step returns shape"),
+        (lambda w, v: (w - v, v @ v), "As its result 1, step gives"),
+        (lambda w, v: w + v, "step returns 1 result(s), but the task asks for 2"),
+    ],
+)
+def test_a_reference_may_have_several_results(answer, message):
+    slip = exercises.Slip("sign", lambda right, w, v: (right[0], -right[1]), "The sign.")
+
+    @exercises.from_reference({"w": "n", "v": "n"}, slips=[slip])
+    def step(w, v):
+        """A step."""
+        return w + v, v @ v
+
+    mistake = step.check(answer, seed=0).mistake
+    assert mistake.message.startswith(message) if message else mistake is None

@@ -43,6 +43,9 @@ CLASS = {
     "moodle/Gil/test_answers.py": ("import answers\n", "00", "No function has an exercise's name"),
     "moodle/Hana/answers.py": (SIGN + RELU, "11", ""),
     "moodle/Hana/try_it.py": ("from answers import sign_slope\n", "10", ""),
+    "moodle/Ivo/answers.py": (SIGN + RELU, "11", ""),
+    "moodle/Ivo/plot.py": ("from answers import *\ndef relu_slope(z):\n    return z\n", "10", ""),
+    "overwrites.py": (f"{SIGN}{RELU}sign_slope = sign_slope(3.0)\ndel relu_slope\n", "11", ""),
     "late/gus.py": ("from hal import *\n", "10", ""),
     "late/hal.py": (SIGN, "10", ""),
     "late/ida.py": (SIGN, "10", ""),
@@ -319,3 +322,16 @@ def test_students_may_use_the_sheets_helper_and_hand_in_the_sheet(tmp_path, caps
     (tmp_path / "in/a.py").write_text("import course\nrelu_slope = lambda z: z > course.EDGE")
     main(["mark", str(tmp_path / "in"), "--from", str(tmp_path / "week.py")])
     assert capsys.readouterr().out.splitlines()[1:] == ['"a.py",1,1,""']
+
+
+def test_answers_outlast_an_import_of_the_sheet_and_files_without_a_row_are_named(tmp_path, capsys):
+    (sheet := tmp_path / "week.py").write_text(
+        "from tinygrad_edu import exercises\nrelu_slope = exercises.get('relu_slope')"
+    )
+    (tmp_path / "a.py").write_text(f"{RELU}from week import *")
+    for name in "b.py.txt", "c.zip", "d.zip":
+        (tmp_path / name).write_text(RELU)
+    main(["mark", str(tmp_path), "--from", str(sheet)])
+    out, err = capsys.readouterr()
+    assert out.splitlines()[1:] == ['"a.py",1,1,""']
+    assert "get no row: 2 .zip, 1 .txt, 1 .py." in err

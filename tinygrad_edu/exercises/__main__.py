@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections import Counter
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -80,6 +81,9 @@ def _mark(job: Job, sheet: Sheet, submissions: Submissions, options: argparse.Na
     _require_writable("--summary", options.summary, "mistakes.csv")
     if options.feedback:
         options.feedback.mkdir(parents=True, exist_ok=True)
+    if endings := Counter(path.suffix or path.name for path in submissions.others):
+        counts = ", ".join(f"{count} {ending}" for ending, count in endings.most_common())
+        print(f"Helpers, data and other files, which get no row: {counts}.", file=sys.stderr)
     explain = bool(options.feedback or options.summary)
     marks = marking.mark(job._replace(explain=explain, isolated=True), submissions)
     if options.feedback:

@@ -5,7 +5,7 @@ import codeop
 import inspect
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -19,8 +19,19 @@ from tinygrad_edu.state.code import is_users
 MODULE = "<answers>"  # Not "__main__", so that code under `if __name__ == "__main__":` is skipped.
 
 
+class LastFunctions(dict[str, Any]):
+    """The last function that had each name. A stray `f = f(3)` must not cost the answer f."""
+
+    def note(self, names: Mapping[str, Any]) -> None:
+        self.update((name, x) for name, x in names.items() if callable(x))
+
+    def back_into(self, names: Mapping[str, Any]) -> dict[str, Any]:
+        """The names, with each function that has been overwritten by something else."""
+        return {**names, **self, **{name: x for name, x in names.items() if callable(x)}}
+
+
 class Program(ExitStack):
-    """The `.statements` of a file. Running them fills `.answers`, and notes their `.problems`.
+    """The `.statements` of a file. Running them fills `.names`, and notes their `.problems`.
 
     Inside a `with` block, the file's folder is the working folder, and imports look there first.
     """
@@ -46,6 +57,7 @@ class Program(ExitStack):
         self._module.__file__ = str(self.path)
         self.helpers: dict[str, ModuleType] = {}  # The modules beside it that it has imported.
         self._sections: dict[str, dict[str, Any]] = {}
+        self._functions = LastFunctions()
         self._compile = codeop.Compile()  # It remembers `from __future__ import ...`.
 
     def __enter__(self) -> "Program":
@@ -58,12 +70,17 @@ class Program(ExitStack):
         return self
 
     @property
-    def answers(self) -> dict[str, Any]:
+    def names(self) -> dict[str, Any]:
         """What has been defined so far. An exercise's own section has the last word on it."""
         sections = self._sections.items()
         anywhere = {name: x for _, names in sections for name, x in names.items()}
         own = {exercise: names[exercise] for exercise, names in sections if exercise in names}
         return vars(self._module) | anywhere | own
+
+    @property
+    def answers(self) -> dict[str, Any]:
+        """The same, as they are marked."""
+        return self._functions.back_into(self.names)
 
     def run(self, statement: Statement) -> None:
         """Run one statement, and note the problem if it fails."""
@@ -81,6 +98,7 @@ class Program(ExitStack):
                 self._shell.loop_runner(awaited)
         except (Exception, SystemExit) as error:
             self.problems.append(f"Running {cell.title} {what_happened(error)}")
+        self._functions.note(names)
 
     def run_all(self) -> None:
         """Run every statement. If some fail and no function is left, that is an UnusableFile."""
@@ -106,7 +124,7 @@ def load_file(path: str | Path) -> dict[str, Any]:
         program.run_all()
     for problem in program.problems:
         print(problem, file=sys.stderr)
-    return program.answers
+    return program.names
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Exercises whose answer is some other array. It is held against a reference, and known slips."""
 
+import copy
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -29,7 +30,7 @@ class Slip(NamedTuple):
 def from_reference(
     inputs: Inputs, *, slips: Sequence[Slip] = (), **options: Any
 ) -> Callable[[Function], Exercise]:
-    """Make a function into the exercise of computing the same number or array.
+    """Make a function into the exercise of computing the same number or array, or tuple of them.
 
     >>> @exercises.from_reference({"x": "n"})
     ... def length(x):
@@ -53,27 +54,37 @@ def value_mistake(
     answer: Answer, reference: Function, inputs: Mapping[str, Any], slips: Sequence[Slip] = ()
 ) -> Mistake | None:
     """The first slip that gives the answer's numbers or, failing that, where they are wrong."""
-    (found,) = answer.arrays(inputs, ["the result"])
-    right = numbers(reference(*inputs.values()))
-    if not np.isfinite(right).all():
+    result = reference(*copy.deepcopy(list(inputs.values())))
+    right = _parts(result)
+    if not all(np.isfinite(part).all() for part in right):
         raise ValueError(
             "The reference gives NaN or inf. Keep its inputs in range with exercises.between."
         )
-    if agree(found, right):
+    names = [f"result {i}" for i, _ in enumerate(right, 1)] if len(right) > 1 else ["the result"]
+    found = answer.arrays(inputs, names)
+    if all(map(agree, found, right)):
         return None
     for slip in slips:
-        if agree(found, numbers(slip.gives(right, *inputs.values()))):
+        if all(map(agree, found, _parts(slip.gives(result, *inputs.values())))):
             return Mistake(slip.kind, slip.message, slip.cure)
+    first = list(map(agree, found, right)).index(False)
+    who = f"As its {names[first]}, {answer.name}" if len(names) > 1 else answer.name
+    return _difference(who, found[first], right[first])
+
+
+def _parts(result: Any) -> list[Array]:
+    """A tuple is several results, and a list is one array."""
+    return [numbers(part) for part in (result if isinstance(result, tuple) else [result])]
+
+
+def _difference(who: str, found: Array, right: Array) -> Mistake:
     if found.shape != right.shape:
-        return Mistake(
-            "shape", f"{answer.name} returns shape {found.shape}, but needs shape {right.shape}."
-        )
+        message = f"{who} returns shape {found.shape}, but needs shape {right.shape}."
+        return Mistake("shape", message)
     worst = np.unravel_index(np.argmax(np.abs(found - right)), right.shape)
     place = f" at {[int(i) for i in worst]}" if worst else ""
-    return Mistake(
-        "unknown",
-        f"{answer.name} gives {found[worst]:.8g}{place}, where {right[worst]:.8g} is right.",
-    )
+    message = f"{who} gives {found[worst]:.8g}{place}, where {right[worst]:.8g} is right."
+    return Mistake("unknown", message)
 
 
 def agree(found: Array, right: Array) -> bool:

@@ -56,7 +56,7 @@ class Sheet(Card):
             raise UnusableFile(f"{program.problems[0]} Correct the sheet.")
         for problem in program.problems:
             print(problem, file=sys.stderr)
-        if not (found := exercises_among(program.answers)):
+        if not (found := exercises_among(program.names)):
             raise UnusableFile(f"{path} has no exercises. Define one with exercises.from_forward.")
         sheet = cls(found, f"{COMMAND} --from {_quoted(str(path))}")
         sheet.helpers = program.helpers

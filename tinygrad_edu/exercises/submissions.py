@@ -14,7 +14,7 @@ SUFFIXES = (".py", ".ipynb")
 
 
 class Submissions:
-    """`.files` are the scripts and notebooks to mark, by their paths from the folder.
+    """`.files` are the scripts and notebooks to mark, and `.others` the rest, by relative path.
 
     A helper, which a file beside it or below it imports, is not among them. But it is if it answers
     one of the `exercises`, and that answer would count nowhere else or could be another student's.
@@ -55,10 +55,12 @@ class Submissions:
         if not self.files:
             raise UnusableFile(f"{folder} has no .py or .ipynb file. Unpack any zip files first.")
 
+        self.others = sorted(set(everything) - set(self.files))
+
         # Any other file belongs to the nearest folder that has work to mark in it or below it.
         homes = {home for path in self.files for home in path.parents}
         self._beside = defaultdict[Path, list[Path]](list)
-        for path in set(everything) - set(self.files):
+        for path in self.others:
             self._beside[next(home for home in path.parents if home in homes)].append(path)
 
     def lay_out(self, file: Path, copy: Path) -> None:
@@ -113,7 +115,9 @@ def _defined(nodes: list[ast.AST]) -> set[str]:
 
 def _takes_over(nodes: list[ast.AST], answers: set[str], module: str) -> bool:
     """Whether a file has all of a module's answers under their own names, as marking needs."""
-    names = _defined(nodes)
+    if answers & _defined(nodes):
+        return False
+    names = set[str]()
     for node in nodes:
         if isinstance(node, ast.ImportFrom):
             names |= {each.asname or each.name for each in node.names}

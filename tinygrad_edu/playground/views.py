@@ -21,7 +21,7 @@ from tinygrad_edu import check, nn
 from tinygrad_edu.check.scripts.reporting import judge, report_on
 from tinygrad_edu.check.scripts.running import Script
 from tinygrad_edu.exercises import Sheet, UnusableFile
-from tinygrad_edu.exercises.files import MODULE
+from tinygrad_edu.exercises.files import MODULE, LastFunctions
 from tinygrad_edu.exercises.sheet import IMPORTS
 from tinygrad_edu.playground import sheets
 from tinygrad_edu.playground.splitting import is_stub, sections_of
@@ -177,9 +177,10 @@ def _run(
 ) -> tuple[deque[Any], dict[str, Any]]:
     """Run the code afresh. Gives what it printed or wrote as a bare expression, and its names.
 
-    Given a list for `errors`, it goes on after a statement that fails, as `mark` does.
+    Given a list for `errors`, it does as `mark` does: no statement costs the other answers.
     """
     shown: deque[Any] = deque(maxlen=1000)
+    functions = LastFunctions()
 
     def show(*things: Any, **options: Any) -> None:
         shown.extend(things)
@@ -199,10 +200,11 @@ def _run(
                 if errors is None:
                     raise
                 errors.append(error)
+            functions.note(names)
     finally:
         sys.displayhook = hook
         whereabouts.begin(None)
-    return shown, names
+    return shown, names if errors is None else functions.back_into(names)
 
 
 def _line_of(mistake: check.Mistake | None) -> int | None:
