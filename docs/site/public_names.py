@@ -17,6 +17,9 @@ MODULES += [x for name in tg.__all__ if inspect.ismodule(x := getattr(tg, name))
 OF_VALUE = {"backward", "data", "detach", "dtype", "grad", "item", "named", "shape", "zero_grad"}
 OF_VALUE |= {"op", "parents", "requires_grad", *vars(ArrayTracer), *vars(Spellings)}
 OF_VALUE -= {"describe"}
+# So do other classes.
+INTERNAL = {"at_rate", "cards", "function", "in_the_engine", "init", "interrupt", "is_pure"}
+INTERNAL |= {"latest", "needs_all_cores", "on_rows", "place", "updated"}
 
 
 def setup(app):
@@ -57,11 +60,12 @@ def _entry(name, thing, is_member=False):
 def _members(cls):
     if cls is tg.Value:
         return sorted((name for name in OF_VALUE if name[0] != "_"), key=str.lower)
-    return [
+    of_module = ["forward", "train", "eval", "training"] if cls is nn.Module else []
+    return of_module + [
         name
         for name, member in vars(cls).items()
         if name[0] != "_" and (inspect.isfunction(member) or isinstance(member, property))
-        if member.__doc__ and name not in ("forward", "function")
+        if member.__doc__ and name not in {"forward", *INTERNAL}
     ]
 
 
@@ -73,6 +77,7 @@ def _parameters(thing, is_method=False):
     shown = [
         each.replace(annotation=each.empty, default=_as_typed(each.default))
         for each in list(signature.parameters.values())[is_method:]
+        if each.name != "unknown"  # It only catches PyTorch's keywords, to give advice.
     ]
     return str(signature.replace(parameters=shown, return_annotation=signature.empty))
 

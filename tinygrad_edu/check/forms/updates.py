@@ -41,7 +41,7 @@ def gradcheck_step(
     rtol: float = RTOL,
     sample_above: int | None = SAMPLE_ABOVE,
 ) -> Report:
-    """Check that `step()` moves the weights by one positive multiple of −∇`loss()`.
+    """Check that `step()` moves the weights against the gradient of `loss()`, by one factor.
 
     `model` is any object, dict or list that holds the weights. It is put back as it was.
 
