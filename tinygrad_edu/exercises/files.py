@@ -23,11 +23,15 @@ class LastFunctions(dict[str, Any]):
     """The last function that had each name. A stray `f = f(3)` must not cost the answer f."""
 
     def note(self, names: Mapping[str, Any]) -> None:
-        self.update((name, x) for name, x in names.items() if callable(x))
+        self.update(_functions_among(names))
 
     def back_into(self, names: Mapping[str, Any]) -> dict[str, Any]:
         """The names, with each function that has been overwritten by something else."""
-        return {**names, **self, **{name: x for name, x in names.items() if callable(x)}}
+        return {**names, **self, **_functions_among(names)}
+
+
+def _functions_among(names: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: x for name, x in names.items() if callable(x)}
 
 
 class Program(ExitStack):

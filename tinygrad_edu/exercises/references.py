@@ -62,12 +62,13 @@ def value_mistake(
         )
     names = [f"result {i}" for i, _ in enumerate(right, 1)] if len(right) > 1 else ["the result"]
     found = answer.arrays(inputs, names)
-    if all(map(agree, found, right)):
+    are_right = list(map(agree, found, right))
+    if all(are_right):
         return None
     for slip in slips:
         if all(map(agree, found, _parts(slip.gives(result, *inputs.values())))):
             return Mistake(slip.kind, slip.message, slip.cure)
-    first = list(map(agree, found, right)).index(False)
+    first = are_right.index(False)
     who = f"As its {names[first]}, {answer.name}" if len(names) > 1 else answer.name
     return _difference(who, found[first], right[first])
 

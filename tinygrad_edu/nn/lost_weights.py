@@ -175,5 +175,4 @@ def _owner(weight: Value) -> str:
         return f"{weight.describe(capital=False)}, of shape {weight.shape},"
     if (layer := weight.home()) is None:
         return f"a new layer in each call, with a weight of shape {weight.shape},"
-    is_described = any("__repr__" in vars(base) for base in type(layer).__mro__[:-1])
-    return f"{layer!r:.60}" if is_described else f"a {type(layer).__name__}"
+    return f"{layer!r:.60}"

@@ -155,9 +155,14 @@ def attributes_of(thing: Any) -> Parts:
     return {**getattr(thing, "__dict__", {}), **slots}.items()
 
 
+def package_of(definition: Any) -> str:
+    """The package that a class or a function comes from."""
+    return str(getattr(definition, "__module__", "")).partition(".")[0]
+
+
 def is_outside(kind: type) -> bool:
     """Whether it is a class of files, loggers, threads, figures or the like."""
-    return any(str(base.__module__).partition(".")[0] in OUTSIDE for base in kind.__mro__)
+    return any(package_of(base) in OUTSIDE for base in kind.__mro__)
 
 
 def is_table(kind: type) -> bool:

@@ -13,6 +13,7 @@ from tinygrad_edu.engine.node import Node
 from tinygrad_edu.ops.convolution import conv2d_op
 from tinygrad_edu.ops.linalg import linear, matmul
 from tinygrad_edu.state.code import is_users, reachable
+from tinygrad_edu.state.walk import package_of
 
 KNOWN = {"tinygrad_edu", "numpy", *sys.stdlib_module_names}
 MOST_ENTRIES = 20_000_000  # In one step. Compiling takes up to three times the memory of a step.
@@ -28,7 +29,7 @@ RECORDING = 15  # Recording and simplifying take as long as so many steps.
 def is_all_ours(*parts: Any) -> bool:
     """Whether they hold no one else's code, whose prints and breakpoints native code would skip."""
     return not any(
-        is_users(x) or str(x.__module__).partition(".")[0].lstrip("_") not in KNOWN
+        is_users(x) or package_of(x).lstrip("_") not in KNOWN
         for x in reachable(parts)
         if isinstance(x, type | FunctionType)
     )

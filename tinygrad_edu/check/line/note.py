@@ -44,7 +44,7 @@ class Writer:
         if is_swapped:
             statements = (site.statement for site in self.backward.results)
             last = [s for s in statements if isinstance(s.node, ast.Return)][-1:]
-            return Mistake("order", last[0].heading, places=_places(last)) if last else None
+            return Mistake("order", last[0].heading, places=places_of(last)) if last else None
         cure = self._verified()
         if (stale := self.backward.stale) and (statement := self.backward.stale_statement):
             is_apt = all(edit.move or ".copy(" in edit.text for edit in cure)
@@ -56,7 +56,7 @@ class Writer:
         is_zero = not (self.cures or self.steps or any(trial.claims[k].any() for k in trial.wrong))
         if is_zero and (end := dead_end(self.backward)):
             words = "No gradient gets back through this line, so all before it get none."
-            places = _places([end, *ranked])
+            places = places_of([end, *ranked])
             return of_kind("missing_path", f"{end.heading}\n{words}", places=places)
         if not (ranked and (self.cures or self.steps or self._has_evidence())):
             return None
@@ -68,7 +68,7 @@ class Writer:
         return of_kind(
             _kind(lesson, edits),
             "\n".join(filter(None, lines)),
-            places=_places(ranked),
+            places=places_of(ranked),
             derivation=lesson.derivation,
         )
 
@@ -181,7 +181,7 @@ class Writer:
         return of_kind(
             _kind(lesson, own),
             "\n".join(lines),
-            places=_places([*statements, *self._ranked()]),
+            places=places_of([*statements, *self._ranked()]),
             fix=fix,
             correction=_correction(edits),
             derivation=lesson.derivation,
@@ -273,7 +273,7 @@ def _on_stale(statement: Statement, stale: Stale) -> Mistake:
             f"It reads a weight that line {other.node.lineno} has updated. The chain rule needs it"
         )
     message = f"{statement.heading}\n{words} as it was in the forward pass."
-    return Mistake("order", message, cure, _places([statement, other]))
+    return Mistake("order", message, cure, places_of([statement, other]))
 
 
 def _spoils(edits: list[Edit]) -> bool:
@@ -335,7 +335,8 @@ def _needless(tree: ast.AST) -> int:
     return count + len(re.findall(r"- ?\(?-|\+ -|-= -", text))
 
 
-def _places(statements: list[Statement]) -> Places:
+def places_of(statements: list[Statement]) -> Places:
+    """The first few different ones, as a Mistake lists them."""
     return tuple(dict.fromkeys(statement.place for statement in statements))[:MOST_PLACES]
 
 

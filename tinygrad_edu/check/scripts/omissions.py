@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tinygrad_edu.check.line.note import places_of
 from tinygrad_edu.check.mistake import Mistake, of_kind
 from tinygrad_edu.check.recording.memory import Operand, Step, ancestors
 from tinygrad_edu.check.recording.program import Statement, on_one_line
@@ -40,8 +41,7 @@ def omission_in(judgement: Judgement) -> Omission | None:
 
 def _mistake(kind: str, update: Update, words: str, *others: Statement) -> Mistake:
     statement = update.new.sources[0].site.statement
-    places = tuple(dict.fromkeys(each.place for each in (statement, *others)))[:3]
-    return of_kind(kind, f"{statement.heading}\n{words}", places=places)
+    return of_kind(kind, f"{statement.heading}\n{words}", places=places_of([statement, *others]))
 
 
 def _lost_update(judgement: Judgement) -> Omission | None:
@@ -96,8 +96,9 @@ def _braking(judgement: Judgement) -> Omission | None:
     line = own.fading[0].site.statement
     words = "Momentum should go on with a share of the step before. Here it takes that share back."
     kept = (x.site.statement for x in own.fading[0].sources if x in own.past)
-    places = tuple(dict.fromkeys(each.place for each in (line, *kept)))[:3]
-    return Omission(Mistake("sign", f"{line.heading}\n{words}", places=places), {})
+    return Omission(
+        Mistake("sign", f"{line.heading}\n{words}", places=places_of([line, *kept])), {}
+    )
 
 
 def _forgotten_weights(judgement: Judgement) -> Omission | None:
@@ -109,9 +110,10 @@ def _forgotten_weights(judgement: Judgement) -> Omission | None:
     operands = [x for x, _ in found.values()]
     truths = loss and true_gradient(own, loss, Replay(operands, list(found)))
     unmoved = dict(zip(found, truths or [np.nan * x.value for x in operands], strict=True))
+    with_gradients = {x.sources for x, _ in named_gradients(own.tape)}
     for name, (x, step) in found.items():
         is_plain_zero = not (x.value.ndim or x.value.any() or _changing(survey.script, name, x))
-        is_named = any(a.sources == x.sources for a, _ in named_gradients(own.tape))
+        is_named = x.sources in with_gradients
         is_made = any(is_multiple(s.value, unmoved[name]) for s in own.steps)
         if (kind_of(step) == "@" and not is_made) or (is_plain_zero and not is_named):
             raise CannotTell(

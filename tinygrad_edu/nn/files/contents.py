@@ -57,7 +57,7 @@ class Contents:
         places = walk.walk(model, stop=self._is_done, parts=parts_in_pytorch, repeat=True)
         holders = {type(part) for _, _, part in places if has_attributes(part)}
         self.classes = {kind.__name__: kind for kind in holders if not issubclass(kind, Module)}
-        self.packages = set(map(package_of, holders))
+        self.packages = set(map(walk.package_of, holders))
         # The walk passes over an object that holds the model, such as a trainer.
         near = (x for _, _, part in places for _, x in parts_in_pytorch(part) if has_attributes(x))
         self.passed_over = set(map(id, near)) - {id(part) for _, _, part in places}
@@ -120,11 +120,6 @@ def name_of(thing: Any) -> str:
         if thing is function:
             return name
     return str(getattr(thing if callable(thing) else None, "__name__", type(thing).__name__))
-
-
-def package_of(definition: Any) -> str:
-    """The package that a class or a function comes from."""
-    return str(getattr(definition, "__module__", "")).partition(".")[0]
 
 
 def is_surroundings(thing: Any) -> bool:

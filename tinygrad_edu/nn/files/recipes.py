@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_edu.nn.files.contents import package_of
+from tinygrad_edu.state.walk import package_of
 
 
 def _pandas() -> Any:

@@ -20,20 +20,13 @@ import numpy as np
 
 from tinygrad_edu.engine import Value
 from tinygrad_edu.nn.files import mismatch
-from tinygrad_edu.nn.files.contents import (
-    Contents,
-    is_function,
-    joined,
-    left_out,
-    name_of,
-    package_of,
-)
+from tinygrad_edu.nn.files.contents import Contents, is_function, joined, left_out, name_of
 from tinygrad_edu.nn.files.describing import JSON, Record, data_of, digest, items_of, stays
 from tinygrad_edu.nn.files.recipes import RECIPES, recipe_for
 from tinygrad_edu.nn.module import Module
 from tinygrad_edu.ops.arrays import Array
 from tinygrad_edu.state.snapshot import ABSENT
-from tinygrad_edu.state.walk import attributes_of, has_attributes, held_by, put
+from tinygrad_edu.state.walk import attributes_of, has_attributes, held_by, package_of, put
 
 USUAL = {
     kind.__name__: kind

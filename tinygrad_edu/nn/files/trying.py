@@ -8,13 +8,12 @@ import numpy as np
 
 from tinygrad_edu import randomness
 from tinygrad_edu.engine import no_grad
-from tinygrad_edu.nn.files.contents import package_of
 from tinygrad_edu.nn.modes import switch
 from tinygrad_edu.nn.notes import modules_among
 from tinygrad_edu.state.code import reachable
 from tinygrad_edu.state.effects import refuse_effects
 from tinygrad_edu.state.surroundings import LARGEST_COPY, Surroundings
-from tinygrad_edu.state.walk import OUTSIDE, is_outside
+from tinygrad_edu.state.walk import OUTSIDE, is_outside, package_of
 
 T = TypeVar("T")
 
